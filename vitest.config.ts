@@ -1,0 +1,35 @@
+import { defineConfig } from 'vitest/config';
+
+export default defineConfig({
+  test: {
+    projects: [
+      {
+        // Needs only Node.
+        test: {
+          name: 'main',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/stack/**', 'test/data/**'],
+          testTimeout: 60_000,
+          hookTimeout: 60_000,
+          expect: { poll: { timeout: 20_000, interval: 25 } },
+        },
+      },
+      {
+        // Real Kafka, Redis and registry, started once for the run.
+        test: {
+          name: 'stack',
+          include: ['test/stack/**/*.test.ts'],
+          globalSetup: 'test/servers/global-setup.ts',
+          fileParallelism: false,
+          testTimeout: 180_000,
+          hookTimeout: 180_000,
+          expect: { poll: { timeout: 60_000, interval: 50 } },
+        },
+      },
+      {
+        // Public test vectors, from the folder that PASSDOWN_TEST_DATA names.
+        test: { name: 'data', include: ['test/data/**/*.test.ts'], testTimeout: 120_000 },
+      },
+    ],
+  },
+});
