@@ -1,0 +1,83 @@
+import { randomBytes } from 'node:crypto';
+import { mkdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { kafkaClassPath } from './jars.ts';
+import { kafkaSecurity, LOGGING, nodeSettings, writeProperties } from './kafka-settings.ts';
+import type { KafkaNode, KafkaUser } from './kafka-settings.ts';
+import { freePort } from './ports.ts';
+import { program, run } from './programs.ts';
+import { allOrNone, serverFolder, startServer, type ServerProcess } from './server-process.ts';
+
+export interface KafkaOptions {
+  brokers?: 1 | 3;
+  /** Adds a SASL_SSL listener (PLAIN and both SCRAMs) and turns ACLs on. The plaintext listener may do anything. */
+  secure?: boolean;
+  /** With `secure`, the users that ACLs do not bind. Defaults to `passdown`. */
+  superUsers?: string[];
+}
+
+export interface KafkaCluster {
+  brokers: string[];
+  /** `nodes[i]` serves `brokers[i]` and has the node id `i`. */
+  nodes: ServerProcess[];
+  secure?: { brokers: string[]; caFile: string; users: Record<KafkaUser, string> };
+  stop(): Promise<void>;
+}
+
+/** Starts Apache Kafka on loopback, each node both broker and controller. Resolves once every broker serves. */
+export function startKafka(options: KafkaOptions & { secure: true }): Promise<Required<KafkaCluster>>;
+export function startKafka(options?: KafkaOptions): Promise<KafkaCluster>;
+export async function startKafka(options: KafkaOptions = {}): Promise<KafkaCluster> {
+  const { brokers = 1, secure = false, superUsers = ['passdown'] } = options;
+  const [java, classPath] = await Promise.all([program('java'), kafkaClassPath()]);
+  const cluster: KafkaNode[] = [];
+  for (let id = 0; id < brokers; id++) {
+    const securePort = secure ? await freePort() : undefined;
+    cluster.push({ id, port: await freePort(), controllerPort: await freePort(), securePort });
+  }
+
+  const root = await serverFolder('kafka');
+  const security = secure ? await kafkaSecurity(root, superUsers) : undefined;
+  const clusterId = randomBytes(16).toString('base64url');
+  const logging = join(root, 'log4j2.properties');
+  await writeProperties(logging, LOGGING);
+  const jvm = ['-Xms128m', '-Xmx512m', '-XX:-UsePerfData', `-Dlog4j2.configurationFile=${logging}`, '-cp', classPath];
+
+  async function startNode(node: KafkaNode): Promise<ServerProcess> {
+    const folder = join(root, `node-${node.id}`);
+    const config = join(folder, 'server.properties');
+    await mkdir(folder);
+    await writeProperties(config, { ...nodeSettings(node, cluster, join(folder, 'data')), ...security?.settings });
+    // The `=` matters: an id may begin with a dash.
+    const format = ['format', `--cluster-id=${clusterId}`, '--config', config, ...(security?.formatArgs ?? [])];
+    await run(java, [...jvm, '-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', 'kafka.tools.StorageTool', ...format]);
+    return startServer({
+      name: `Kafka node ${node.id}`,
+      path: java,
+      // The broker keeps the full compiler and Kafka's usual collector, because benchmarks run against it. Native
+      // codecs are unpacked into the temporary folder, where a killed JVM would leave them.
+      args: [...jvm, '-XX:+UseG1GC', '-XX:MaxGCPauseMillis=20', `-Djava.io.tmpdir=${folder}`, 'kafka.Kafka', config],
+      folder,
+      ready: /Kafka Server started/,
+    });
+  }
+
+  const removeRoot = (): Promise<void> => rm(root, { recursive: true, force: true });
+  const nodes = await allOrNone(cluster.map(startNode)).catch(async (error: unknown) => {
+    await removeRoot();
+    throw error;
+  });
+  return {
+    brokers: cluster.map(({ port }) => `127.0.0.1:${port}`),
+    nodes,
+    secure: security && {
+      brokers: cluster.map(({ securePort }) => `127.0.0.1:${securePort}`),
+      caFile: security.caFile,
+      users: security.users,
+    },
+    async stop() {
+      await Promise.all(nodes.map((node) => node.stop()));
+      await removeRoot();
+    },
+  };
+}

@@ -1,0 +1,46 @@
+import { kafkaClassPath, registryJar } from './jars.ts';
+import { startKafka, type KafkaCluster } from './kafka.ts';
+import { program } from './programs.ts';
+import { startRedis, type RedisServer } from './redis.ts';
+import { startRegistry, type RegistryServer } from './registry.ts';
+import { allOrNone } from './server-process.ts';
+
+export type StackEnv = {
+  PASSDOWN_KAFKA_BROKERS: string;
+  PASSDOWN_REDIS_URL: string;
+  PASSDOWN_SCHEMA_REGISTRY_URL: string;
+};
+
+export interface Stack {
+  kafka: KafkaCluster;
+  redis: RedisServer;
+  registry: RegistryServer;
+  env: StackEnv;
+  stop(): Promise<void>;
+}
+
+/** Fetches whatever the servers need and is missing. */
+export async function fetchStack(): Promise<void> {
+  // One by one, so that the two downloads below do not each install Java and Maven.
+  for (const name of ['java', 'mvn', 'redis-server']) await program(name);
+  await Promise.all([kafkaClassPath(), registryJar()]);
+}
+
+/** Starts Kafka, Redis and the schema registry side by side. Resolves once all three serve. */
+export async function startStack({ brokers }: { brokers?: 1 | 3 } = {}): Promise<Stack> {
+  await fetchStack();
+  const [kafka, redis, registry] = await allOrNone([startKafka({ brokers }), startRedis(), startRegistry()]);
+  return {
+    kafka,
+    redis,
+    registry,
+    env: {
+      PASSDOWN_KAFKA_BROKERS: kafka.brokers.join(),
+      PASSDOWN_REDIS_URL: redis.url,
+      PASSDOWN_SCHEMA_REGISTRY_URL: registry.url,
+    },
+    async stop() {
+      await Promise.all([kafka.stop(), redis.stop(), registry.stop()]);
+    },
+  };
+}
