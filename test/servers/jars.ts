@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { rm, writeFile } from 'node:fs/promises';
 import { delimiter, dirname, join } from 'node:path';
 import { cached } from './cache.ts';
@@ -6,6 +7,7 @@ import { program, run } from './programs.ts';
 export const KAFKA_VERSION = '4.1.2';
 const LOG4J_VERSION = '2.25.3';
 const APICURIO_VERSION = '2.3.1.Final';
+const SYSTEM_TRUST_STORE = '/etc/ssl/certs/java/cacerts';
 
 const dependency = (group: string, artifact: string, version: string): string =>
   `<dependency><groupId>${group}</groupId><artifactId>${artifact}</artifactId><version>${version}</version></dependency>`;
@@ -47,8 +49,12 @@ async function maven(folder: string, args: string[]): Promise<void> {
   const [mvn, java] = await Promise.all([program('mvn'), program('java')]);
   // Maven's shared local repository is not safe for two writers.
   const repository = join(folder, 'repository');
+  // conda-forge's Java brings its own authorities, and so misses any that this system adds for a mirror or proxy.
+  const systemTrust = java.includes('conda-openjdk') && existsSync(SYSTEM_TRUST_STORE);
+  const trust = systemTrust ? `-Djavax.net.ssl.trustStore=${SYSTEM_TRUST_STORE}` : '';
   await run(mvn, ['--batch-mode', '--quiet', `-Dmaven.repo.local=${repository}`, ...args], {
     PATH: `${dirname(java)}${delimiter}${process.env.PATH}`,
+    MAVEN_OPTS: `${trust} ${process.env.MAVEN_OPTS ?? ''}`,
   });
   await rm(repository, { recursive: true });
 }
