@@ -1,0 +1,74 @@
+/** Every error code, with its HTTP status. A caller may send the same again after a 429 or a 503. */
+export const ERROR_STATUS = {
+  invalid_json: 400,
+  invalid_request: 400,
+  invalid_policy: 400,
+  invalid_answer: 400,
+  invalid_setting: 400,
+  too_deep: 400,
+  unknown_schema: 400,
+  unauthenticated: 401,
+  forbidden: 403,
+  unknown_agent: 403,
+  signin_required: 403,
+  not_found: 404,
+  idempotency_conflict: 409,
+  already_settled: 409,
+  already_signed: 409,
+  already_redeemed: 409,
+  stale_lease: 409,
+  stale_action: 409,
+  lease_held: 409,
+  not_approved: 409,
+  action_mismatch: 409,
+  approval_lapsed: 409,
+  attempt_taken: 409,
+  too_large: 413,
+  unsupported_media_type: 415,
+  internal_error: 500,
+  unexpected_result: 502,
+  unavailable: 503,
+  timeout: 503,
+} as const;
+
+export type ErrorCode = keyof typeof ERROR_STATUS;
+
+/** What an error says on the wire, over HTTP (inside an RFC 9457 problem) and on an agent's topic. */
+export interface ErrorBody {
+  code: string;
+  message: string;
+  retryable: boolean;
+  /** The field at fault, such as `question.choices[1].id`. */
+  path?: string;
+  request_id?: string;
+  retry_after_seconds?: number;
+  /** With `already_settled`: how the handoff ended. */
+  settled?: { status: string; choice?: string; answered_by?: { kind: string; id: string } };
+}
+
+export type ErrorExtras = Omit<ErrorBody, 'code' | 'message' | 'retryable'>;
+
+/** The one error type of the services, the SDK and the command line. Branch on `code`, an open list. */
+export class PassdownError extends Error {
+  override readonly name = 'PassdownError';
+  readonly code: ErrorCode | (string & {});
+  readonly status: number;
+  readonly retryable: boolean;
+  readonly extras: ErrorExtras;
+
+  constructor(code: ErrorCode | (string & {}), message: string, extras: ErrorExtras = {}, retryable?: boolean) {
+    super(message);
+    this.code = code;
+    this.extras = extras;
+    this.status = (ERROR_STATUS as Record<string, number>)[code] ?? 500;
+    this.retryable = retryable ?? (this.status === 429 || this.status === 503);
+  }
+
+  static from({ code, message, retryable, path, request_id, retry_after_seconds, settled }: ErrorBody): PassdownError {
+    return new PassdownError(code, message, { path, request_id, retry_after_seconds, settled }, retryable);
+  }
+
+  toJSON(): ErrorBody {
+    return { code: this.code, message: this.message, retryable: this.retryable, ...this.extras };
+  }
+}

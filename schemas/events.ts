@@ -1,0 +1,115 @@
+// Records of the `events` topic, and the events in them that the ledger keeps.
+import { z } from 'zod';
+import { Action, HandoffRequest, Verdict } from './bodies.ts';
+import { Installation, PolicyVersion, type Command, type Reply } from './commands.ts';
+import { CONTACT_EVENTS } from './contacts.ts';
+import { Hop, HopContext, Outcome, Proposal, Signoff } from './handoff.ts';
+import { Step } from './policy.ts';
+import { Actor, Count, ErrorBody, HandoffReason, RequestId, Sha256, Time } from './primitives.ts';
+
+/** Raise it when the same commands would lead to other events. Replay needs the rules of every released version. */
+export const RULES_VERSION = 1;
+
+const Accepted = HandoffRequest.pick({
+  idempotency_key: true,
+  handoff_reason: true,
+  title: true,
+  capability: true,
+  question: true,
+  action: true,
+  recipient: true,
+  safe_default: true,
+  check_id: true,
+  preview_id: true,
+}).extend({
+  action_hash: Sha256.optional(),
+  content_hash: Sha256,
+  bytes: Count,
+  expires_at: Time,
+  fixed_expiry: z.boolean(),
+  command_offset: Count,
+});
+
+/** Where a hop's context is: in a command, or here when the router wrote it. */
+export const ContextSource = z.union([
+  z.strictObject({ command_offset: Count }),
+  z.strictObject({ inline: HopContext }),
+]);
+export type ContextSource = z.infer<typeof ContextSource>;
+
+const Ending = Outcome.extend({ context_offset: Count.optional() });
+export type Ending = z.infer<typeof Ending>;
+
+export const EVENT_DATA = {
+  'command.received': z.strictObject({ offset: Count, command: z.custom<Command>() }),
+  'command.repeated': z.strictObject({}),
+  'command.refused': z.strictObject({ error: ErrorBody }),
+  'command.faulted': z.strictObject({ offset: Count, unreadable_sha256: Sha256.optional() }),
+  'installation.pinned': Installation,
+  'policy.changed': PolicyVersion,
+  'token.revoked': z.strictObject({ token_id: z.string() }),
+  'handoff.accepted': Accepted,
+  'handoff.passed': z.strictObject({
+    handoff_reason: HandoffReason,
+    capability: z.string().optional(),
+    action: Action.optional(),
+    action_hash: Sha256.optional(),
+    bytes: Count,
+  }),
+  'hop.added': z.strictObject({
+    hop: Hop,
+    context: ContextSource,
+    step: Step,
+    next_steps: z.array(Step),
+    step_deadline: Time.optional(),
+    expires_at: Time,
+    lease: z.string().optional(),
+  }),
+  'step.ended': z.strictObject({
+    why: z.enum(['deadline', 'declined', 'unanswered', 'unreachable']),
+    rationale: z.string().optional(),
+  }),
+  'lease.granted': z.strictObject({ lease: z.string(), expires_at: Time, lease_ms: Count }),
+  'lease.lapsed': z.strictObject({ next_lease: z.string().optional() }),
+  'proposal.made': Proposal,
+  'action.edited': z.strictObject({ action: Action, action_hash: Sha256, previous_hash: Sha256 }),
+  'signoff.added': Signoff.extend({
+    constraints: Verdict.shape.constraints,
+    verdict_hash: Sha256,
+    shown_hash: Sha256.optional(),
+  }),
+  'handoff.completed': Ending,
+  'handoff.declined': Ending,
+  'handoff.unanswered': Ending,
+  'handoff.expired': Ending,
+  'handoff.cancelled': Ending,
+  'handoff.failed': Ending,
+  'approval.redeemed': z.strictObject({ action_hash: Sha256, redemption_key: z.string() }),
+  ...CONTACT_EVENTS,
+};
+export type EventType = keyof typeof EVENT_DATA;
+export type EventData<T extends EventType> = z.infer<(typeof EVENT_DATA)[T]>;
+
+export const EventEnvelope = z.strictObject({
+  at: Time,
+  task_id: z.string().optional(),
+  request_id: RequestId.optional(),
+  actor: Actor,
+  policy_hash: Sha256.nullable(),
+  rules_version: z.int(),
+});
+
+export type Event<T extends EventType = EventType> = {
+  [K in T]: z.infer<typeof EventEnvelope> & { type: K; data: EventData<K> };
+}[T];
+
+/** One record of `events`: everything that one command led to. */
+export interface Decision {
+  v: 1;
+  command_offset: number;
+  time: string;
+  prev_hash: string | null;
+  events: Event[];
+  reply: Reply;
+  hash: string;
+}

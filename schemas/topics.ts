@@ -1,0 +1,56 @@
+// The records that agents write to and read from Kafka.
+import { z } from 'zod';
+import { HANDOFF_BODIES } from './bodies.ts';
+import { Handoff } from './handoff.ts';
+import { Count, ErrorBody, Key, Name, RequestId, Time } from './primitives.ts';
+
+/** `handoff.get` changes nothing: the gateway answers it from the store. */
+export const AGENT_BODIES = { ...HANDOFF_BODIES, 'handoff.get': z.strictObject({}) };
+export type AgentCommandType = keyof typeof AGENT_BODIES;
+
+export const AgentEnvelope = z.object({
+  type: z.enum(Object.keys(AGENT_BODIES) as [AgentCommandType]),
+  source_agent: Name.optional(),
+  command_id: Key.optional(),
+  request_id: RequestId.optional(),
+});
+
+/** A record of `requests` or `requests.<agent>`: the envelope and an HTTP body, flat. */
+export const AgentCommand = z.union(
+  Object.entries(AGENT_BODIES).map(([type, body]) =>
+    z.strictObject({ ...AgentEnvelope.shape, type: z.literal(type), ...body.shape }),
+  ),
+);
+
+/** A record of `agent.<name>`. */
+export const AgentRecord = z.strictObject({
+  type: z.enum([
+    'handoff.accepted',
+    'handoff.offered',
+    'handoff.granted',
+    'handoff.revoked',
+    'handoff.result',
+    'command.refused',
+  ]),
+  event_id: z.string().describe('The same when a record is delivered again'),
+  in_reply_to: z.string().optional(),
+  request_id: z.string().optional(),
+  handoff: Handoff.optional(),
+  lease: z.string().optional(),
+  lease_expires_at: Time.optional(),
+  error: ErrorBody.optional(),
+});
+export type AgentRecord = z.infer<typeof AgentRecord>;
+
+/** A record of `dead-letters`: why a record was refused and where it is, never its content. */
+export const DeadLetter = z.strictObject({
+  v: z.literal(1),
+  at: Time,
+  topic: z.string(),
+  partition: Count,
+  offset: Count,
+  agent: z.string().optional(),
+  code: z.string(),
+  retryable: z.boolean(),
+});
+export type DeadLetter = z.infer<typeof DeadLetter>;
