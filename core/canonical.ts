@@ -1,0 +1,46 @@
+// RFC 8785. Written here because no library can splice in text that is canonical already, which saves most of the cost.
+import { createHash } from 'node:crypto';
+
+/** Text that is canonical JSON already. `canonical` copies it through. */
+export class Canonical {
+  readonly text: string;
+  constructor(text: string) {
+    this.text = text;
+  }
+}
+
+// eslint-disable-next-line no-control-regex -- these are the characters that JSON escapes
+const NEEDS_CARE = /["\\\u0000-\u001f\ud800-\udfff]/;
+
+function quote(text: string): string {
+  if (!NEEDS_CARE.test(text)) return `"${text}"`;
+  if (!text.isWellFormed()) throw new TypeError('A string with a lone surrogate has no canonical form');
+  return JSON.stringify(text);
+}
+
+/** The RFC 8785 text of a JSON value. Members that are `undefined` are left out. */
+export function canonical(value: unknown): string {
+  if (typeof value === 'string') return quote(value);
+  if (value === null || typeof value === 'boolean' || Number.isFinite(value)) return String(value);
+  if (typeof value !== 'object') throw new TypeError(`This ${typeof value} has no canonical form`);
+  if (value instanceof Canonical) return value.text;
+  let text = '';
+  if (Array.isArray(value)) {
+    for (const item of value) text += text === '' ? canonical(item) : `,${canonical(item)}`;
+    return `[${text}]`;
+  }
+  for (const key of Object.keys(value).sort()) {
+    const member = (value as Record<string, unknown>)[key];
+    if (member !== undefined) text += `${text === '' ? '' : ','}${quote(key)}:${canonical(member)}`;
+  }
+  return `{${text}}`;
+}
+
+export function sha256(data: string | Uint8Array): string {
+  return createHash('sha256').update(data).digest('hex');
+}
+
+/** The hex SHA-256 of a value's canonical form. */
+export function hashOf(value: unknown): string {
+  return sha256(canonical(value));
+}

@@ -1,0 +1,103 @@
+// Turns zod's findings into sentences that name the field and never quote its value.
+import { closest, distance } from 'fastest-levenshtein';
+import { z } from 'zod';
+import { PassdownError } from '../../schemas/errors.ts';
+
+export interface Fault {
+  path: readonly PropertyKey[];
+  message: string;
+}
+
+// A key is the caller's text too. One that could be an address, a number or a secret is not repeated.
+const PLAIN_KEY = /^(?!.*\d{5})[\p{L}_$][\p{L}\d_$ .-]{0,39}$/u;
+
+export function pathText(path: Fault['path']): string {
+  const parts = path.map((part) =>
+    typeof part === 'number' ? `[${part}]` : `.${PLAIN_KEY.test(String(part).slice(0, 41)) ? String(part) : '<key>'}`,
+  );
+  return parts.join('').replace(/^\./, '');
+}
+
+export function suggest(name: string, known: readonly string[]): string {
+  if (known.length === 0 || name.length > 64) return '';
+  const nearest = closest(name.toLowerCase(), known);
+  const near = distance(name.toLowerCase(), nearest) <= Math.max(2, nearest.length / 2);
+  return near ? `; did you mean "${nearest}"?` : `; the nearest known name is "${nearest}"`;
+}
+
+function fieldsAt(schema: z.core.$ZodType, path: Fault['path']): string[] {
+  if (schema instanceof z.ZodPipe) return fieldsAt(schema.out, path);
+  if (schema instanceof z.ZodArray) return fieldsAt(schema.element, path.slice(1));
+  if (schema instanceof z.ZodRecord) return fieldsAt(schema.valueType, path.slice(1));
+  if (schema instanceof z.ZodObject) {
+    const inner = schema.shape[String(path[0])] as z.core.$ZodType | undefined;
+    return inner && path.length > 0 ? fieldsAt(inner, path.slice(1)) : Object.keys(schema.shape);
+  }
+  const { innerType } = schema._zod.def as { innerType?: z.core.$ZodType };
+  return innerType ? fieldsAt(innerType, path) : [];
+}
+
+function valueAt(value: unknown, path: Fault['path']): unknown {
+  return path.reduce((at, part) => (at as Record<PropertyKey, unknown> | undefined)?.[part], value);
+}
+
+const NOUNS: Record<string, string> = {
+  int: 'a whole number',
+  array: 'a list',
+  object: 'an object',
+  record: 'an object',
+};
+
+function sentence(issue: z.core.$ZodIssue, given: unknown): string {
+  if (given === undefined) return 'is required';
+  if (issue.message.startsWith('must ')) return issue.message;
+  switch (issue.code) {
+    case 'invalid_type': {
+      const hint = issue.expected === 'string' && typeof given === 'number' ? ' (put it in quotes)' : '';
+      return `must be ${NOUNS[issue.expected] ?? `a ${issue.expected}`}${hint}`;
+    }
+    case 'invalid_value':
+      return `must be one of ${issue.values.join(', ')}`;
+    case 'invalid_key':
+      return `is not a valid name: it ${issue.issues[0]?.message}`;
+    case 'too_small':
+      if (typeof given !== 'number') return 'must not be empty';
+      return `must be ${issue.inclusive ? 'at least' : 'more than'} ${issue.minimum}`;
+    case 'too_big':
+      if (typeof given === 'number') return `must be at most ${issue.maximum}`;
+      return `must have at most ${issue.maximum} ${typeof given === 'string' ? 'characters' : 'items'}`;
+    default:
+      return `is not valid: ${issue.message}`;
+  }
+}
+
+function unknownField(schema: z.ZodType, path: Fault['path'], key: string): Fault {
+  const known = fieldsAt(schema, path);
+  const message =
+    key.startsWith('confidence') && known.includes('signals')
+      ? 'is computed by the router and cannot be stated; send "signals" instead'
+      : `is not a known field${suggest(key, known)}`;
+  return { path: [...path, key], message };
+}
+
+/** Unknown fields come first: a misspelt name also shows as a missing one, and the spelling is the cause. */
+export function faultsOf(schema: z.ZodType, value: unknown, { issues }: z.ZodError): Fault[] {
+  const unknown = issues.filter((issue) => issue.code === 'unrecognized_keys').slice(0, 20);
+  const others = issues.filter((issue) => issue.code !== 'unrecognized_keys').slice(0, 20);
+  return [
+    ...unknown.flatMap(({ path, keys }) => keys.slice(0, 20).map((key) => unknownField(schema, path, key))),
+    ...others.map((issue) => ({ path: issue.path, message: sentence(issue, valueAt(value, issue.path)) })),
+  ];
+}
+
+export function refusal({ path, message }: Fault, code = 'invalid_request'): PassdownError {
+  const field = pathText(path);
+  return new PassdownError(code, `${field || 'The body'} ${message}`, field ? { path: field } : {});
+}
+
+/** Returns the value itself, not zod's copy, which would lose a `__proto__` key. */
+export function validate<T extends z.ZodType>(schema: T, value: unknown): z.infer<T> {
+  const { error } = schema.safeParse(value);
+  if (error) throw refusal(faultsOf(schema, value, error)[0] as Fault);
+  return value as z.infer<T>;
+}

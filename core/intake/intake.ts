@@ -1,0 +1,146 @@
+// The one way from either door to the `commands` topic.
+import type { Context } from '../../schemas/bodies.ts';
+import {
+  COMMAND_BODIES,
+  type Command,
+  type CommandBody,
+  type CommandType,
+  type Envelope,
+} from '../../schemas/commands.ts';
+import { PassdownError } from '../../schemas/errors.ts';
+import { MAX_HANDOFF_BYTES } from '../../schemas/limits.ts';
+import type { Policy } from '../../schemas/policy.ts';
+import type { Actor } from '../../schemas/primitives.ts';
+import { Canonical, canonical, hashOf, sha256 } from '../canonical.ts';
+import { isRequestId, partitionOfRequest, partitionOfTask, requestIdOf } from '../ids.ts';
+import { agentOf } from '../policy/lookup.ts';
+import { refusal, validate } from './faults.ts';
+import { checkRequest } from './request-rules.ts';
+import { tooLarge } from './strict-json.ts';
+
+/** Who may send what through a door. Any other command is a service's own. */
+const SPEAKERS = {
+  'handoff.request': ['agent'],
+  'handoff.claim': ['agent'],
+  'handoff.heartbeat': ['agent'],
+  'handoff.answer': ['agent', 'human'],
+  'handoff.pass': ['agent'],
+  'handoff.decline': ['agent', 'human'],
+  'handoff.fail': ['agent'],
+  'handoff.cancel': ['agent'],
+  'handoff.redeem': ['agent'],
+} satisfies Partial<Record<CommandType, Actor['kind'][]>>;
+export type PublicCommandType = keyof typeof SPEAKERS;
+
+export interface Submission extends Pick<Envelope, 'actor' | 'request_id' | 'shown_hash' | 'reply_on_topic'> {
+  type: PublicCommandType;
+  body: unknown;
+  /** The same key with the same content is the same command. Without one, each submission is new. */
+  repeatKey?: string;
+}
+
+/** Time and chance, which intake is given because it is pure. */
+export interface Stamp {
+  at: string;
+  /** 64 random hex digits. */
+  random: string;
+}
+
+export interface Sealed {
+  command: Command;
+  /** The command's canonical JSON. */
+  text: string;
+  partition: number;
+}
+
+function members(value: object): Record<string, Canonical> {
+  const present = Object.entries(value).filter(([, member]) => member !== undefined);
+  return Object.fromEntries(present.map(([key, member]) => [key, new Canonical(canonical(member))]));
+}
+
+export function unknownAgent(): PassdownError {
+  return new PassdownError('unknown_agent', 'This agent is not listed under "agents" in the policy');
+}
+
+/** Validates a submission, stamps who is speaking and picks the partition. Throws the refusal otherwise. */
+export function intake(submission: Submission, policy: Policy, partitions: number, stamp: Stamp): Sealed {
+  const { type, actor, repeatKey, shown_hash, reply_on_topic } = submission;
+  if (!(SPEAKERS[type] as string[]).includes(actor.kind)) {
+    throw new PassdownError('forbidden', `${type} is for ${SPEAKERS[type].join(' or ')} callers only`);
+  }
+  if (actor.kind === 'agent' && !agentOf(policy, actor.id)) throw unknownAgent();
+  const body: { context?: Partial<Context>; task_id?: string } & object = validate(
+    COMMAND_BODIES[type],
+    submission.body,
+  );
+
+  let { request_id } = submission;
+  if (type === 'handoff.request') {
+    const request = body as CommandBody<typeof type>;
+    checkRequest(policy, request);
+    const derived = requestIdOf(actor.id, request.task_id, request.idempotency_key);
+    if (request_id !== undefined && request_id !== derived) {
+      throw refusal({
+        path: ['request_id'],
+        message: 'does not derive from source_agent, task_id and idempotency_key',
+      });
+    }
+    request_id = derived;
+  }
+  if (request_id === undefined) throw refusal({ path: ['request_id'], message: 'is required' });
+  if (!isRequestId(request_id)) throw new PassdownError('not_found', 'There is no such handoff');
+
+  // Each part is made canonical once, and then serves the salted hash, the content hash and the record.
+  const parts = body.context && members(body.context);
+  const bodyText = canonical({ ...body, context: parts });
+  const bytes = Buffer.byteLength(bodyText);
+  if (bytes > MAX_HANDOFF_BYTES) throw tooLarge();
+  const [nonce, salt] = [stamp.random.slice(0, 32), stamp.random.slice(32)];
+  const content_hash = sha256(bodyText);
+  const command = {
+    v: 1,
+    id:
+      repeatKey === undefined
+        ? nonce
+        : hashOf([actor.kind, actor.id, type, request_id, repeatKey, content_hash]).slice(0, 32),
+    type,
+    actor,
+    intake_at: stamp.at,
+    nonce,
+    task_id: body.task_id,
+    request_id,
+    content_hash,
+    bytes,
+    context: parts && { salt, hash: hashOf({ ...parts, salt }) },
+    shown_hash,
+    reply_on_topic,
+    body,
+  } as Command;
+  const text = canonical({ ...command, body: new Canonical(bodyText) });
+  return { command, text, partition: partitionOfRequest(request_id, partitions) };
+}
+
+export interface ServiceCommand<T extends CommandType> extends Pick<Envelope, 'actor' | 'request_id' | 'task_id'> {
+  type: T;
+  body: CommandBody<T>;
+  /** By default the partition of the request or the task, else partition 0. */
+  partition?: number;
+}
+
+/** Seals a command that a service makes itself. */
+export function seal<T extends CommandType>(draft: ServiceCommand<T>, partitions: number, stamp: Stamp): Sealed {
+  const { partition, ...fields } = draft;
+  const nonce = stamp.random.slice(0, 32);
+  const command = { v: 1, id: nonce, nonce, intake_at: stamp.at, ...fields } as Command;
+  const own =
+    draft.request_id === undefined
+      ? draft.task_id === undefined
+        ? 0
+        : partitionOfTask(draft.task_id, partitions)
+      : partitionOfRequest(draft.request_id, partitions);
+  return { command, text: canonical(command), partition: partition ?? own };
+}
+
+export function serviceActor(id: 'router' | 'gateway' | 'ledger' | 'notifier'): Actor {
+  return { kind: 'system', id, authenticated_by: 'service' };
+}

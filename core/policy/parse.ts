@@ -1,0 +1,62 @@
+import { isMap, isScalar, isSeq, LineCounter, parseDocument, type Document } from 'yaml';
+import { PassdownError } from '../../schemas/errors.ts';
+import { MAX_POLICY_BYTES } from '../../schemas/limits.ts';
+import { PolicyFile } from '../../schemas/policy.ts';
+import { faultsOf, pathText, type Fault } from '../intake/faults.ts';
+import { crossCheck } from './cross-check.ts';
+
+export interface PolicyProblem {
+  line: number;
+  path?: string;
+  message: string;
+}
+
+/** Where the deepest part of the path that exists begins. */
+function offsetOf(document: Document, path: Fault['path']): number {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range?.[0] ?? 0;
+  for (const part of path) {
+    const pair = isMap(node) && node.items.find(({ key }) => isScalar(key) && String(key.value) === String(part));
+    const marker: unknown = pair ? pair.key : isSeq(node) && node.items[Number(part)];
+    if (!isScalar(marker) && !isMap(marker) && !isSeq(marker)) break;
+    offset = marker.range?.[0] ?? offset;
+    node = pair ? pair.value : marker;
+  }
+  return offset;
+}
+
+/** Reads YAML (or JSON). Gives the policy, or every problem with its line. */
+export function checkPolicy(text: string): { policy: PolicyFile } | { problems: PolicyProblem[] } {
+  if (text.length > MAX_POLICY_BYTES) return { problems: [{ line: 1, message: 'A policy may be 1 MiB at most' }] };
+  const lines = new LineCounter();
+  const lineAt = (offset: number): number => lines.linePos(offset).line;
+  const source = text.replace(/^\uFEFF/, '').replace(/\r(?!\n)/g, '\n');
+  const document = parseDocument(source, { lineCounter: lines, prettyErrors: false, merge: true, logLevel: 'error' });
+  if (document.errors.length > 0) {
+    return { problems: document.errors.slice(0, 5).map(({ pos, message }) => ({ line: lineAt(pos[0]), message })) };
+  }
+  let value: unknown;
+  try {
+    value = document.toJS() ?? {};
+  } catch (error) {
+    return { problems: [{ line: 1, message: (error as Error).message }] };
+  }
+  const parsed = PolicyFile.safeParse(value);
+  const faults = parsed.success ? crossCheck(parsed.data) : faultsOf(PolicyFile, value, parsed.error);
+  if (parsed.success && faults.length === 0) return { policy: parsed.data };
+  const problems = faults.map(({ path, message }) => ({
+    line: lineAt(offsetOf(document, path)),
+    path: pathText(path),
+    message: `${pathText(path) || 'The policy'} ${message}`,
+  }));
+  return { problems: problems.sort((a, b) => a.line - b.line) };
+}
+
+export function parsePolicy(text: string, fileName = 'policy'): PolicyFile {
+  const result = checkPolicy(text);
+  if ('policy' in result) return result.policy;
+  const message = result.problems
+    .slice(0, 20)
+    .map((problem) => `${fileName}, line ${problem.line}: ${problem.message}`);
+  throw new PassdownError('invalid_policy', message.join('\n'), { path: result.problems[0]?.path });
+}

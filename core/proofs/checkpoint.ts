@@ -1,0 +1,33 @@
+import { ProofError } from './note.ts';
+
+/** A tree head. The origin names the number of shards, so that a missing one shows. */
+export interface Checkpoint {
+  installation: string;
+  shard: number;
+  shards: number;
+  size: number;
+  root: Buffer;
+}
+
+export function shardName(shard: number): string {
+  return `shard-${String(shard).padStart(4, '0')}`;
+}
+
+export function checkpointText({ installation, shard, shards, size, root }: Checkpoint): string {
+  return `passdown/v1/${installation}/${shardName(shard)}-of-${shards}\n${size}\n${root.toString('base64')}\n`;
+}
+
+const FORM = /^passdown\/v1\/(\w+)\/shard-(\d{4})-of-([1-9]\d{0,3})\n(0|[1-9]\d{0,14})\n([A-Za-z0-9+/]{43}=)\n/;
+
+/** Reads the text of a checkpoint. It checks no signature: see `openNote`. */
+export function parseCheckpoint(text: string): Checkpoint {
+  const [, installation, shard, shards, size, root = ''] = FORM.exec(text) ?? [];
+  if (!installation) throw new ProofError('is not a Passdown checkpoint of format 1');
+  return {
+    installation,
+    shard: Number(shard),
+    shards: Number(shards),
+    size: Number(size),
+    root: Buffer.from(root, 'base64'),
+  };
+}

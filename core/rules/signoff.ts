@@ -1,0 +1,57 @@
+// People's answers: distinct approvers, one reject settles it, and an edit restarts the count.
+import type { Action, Answer } from '../../schemas/bodies.ts';
+import { PassdownError } from '../../schemas/errors.ts';
+import { canonical, hashOf } from '../canonical.ts';
+import { actionHashOf } from '../ids.ts';
+import { refusal } from '../intake/faults.ts';
+import { currentHop } from '../state.ts';
+import type { Ruling } from './ruling.ts';
+
+function typeOf(value: unknown): string {
+  if (value === null) return 'null';
+  return Array.isArray(value) ? 'list' : typeof value;
+}
+
+/** The action with the given arguments changed. They may be all of its arguments or only some. */
+function edited(action: Action, args: Action['args']): Action {
+  for (const [name, value] of Object.entries(args)) {
+    const refuse = (message: string): Error => refusal({ path: ['args', name], message }, 'invalid_answer');
+    if (!Object.hasOwn(action.args, name)) throw refuse('is not an argument of the action');
+    const old = action.args[name];
+    if (canonical(old) === canonical(value)) continue;
+    if (!action.editable?.includes(name)) throw refuse('is not editable');
+    if (old !== null && typeOf(old) !== typeOf(value)) throw refuse(`must keep its type (${typeOf(old)})`);
+  }
+  return { ...action, args: { ...action.args, ...args } };
+}
+
+/** Records a person's answer. Returns the constraints of all who agree once enough do, and undefined until then. */
+export function signOff(r: Ruling, answer: Answer): Pick<Answer, 'constraints'> | undefined {
+  const { choice, output, rationale, constraints, args } = answer;
+  const { action, action_hash: previous_hash } = r.handoff;
+  if (action && previous_hash && args && choice === 'approve') {
+    const next = edited(action, args);
+    const action_hash = actionHashOf(next);
+    if (action_hash !== previous_hash) r.emit('action.edited', { action: next, action_hash, previous_hash });
+  }
+  const human = r.actor.id;
+  const verdict_hash = hashOf({ choice, output });
+  if (r.handoff.signoffs.some((signoff) => signoff.human === human && signoff.verdict_hash === verdict_hash)) {
+    throw new PassdownError('already_signed', 'You have already signed; the handoff waits for another person');
+  }
+  r.emit('signoff.added', {
+    human,
+    choice,
+    action_hash: r.handoff.action_hash,
+    at: r.now,
+    channel: r.actor.authenticated_by,
+    rationale,
+    constraints,
+    verdict_hash,
+    shown_hash: r.occasion.command.shown_hash,
+  });
+  const agreeing = r.handoff.signoffs.filter((signoff) => signoff.verdict_hash === verdict_hash);
+  if (choice !== 'reject' && agreeing.length < (currentHop(r.handoff).step.approvals ?? 1)) return undefined;
+  const all = [...new Set(agreeing.flatMap((signoff) => signoff.constraints ?? []))];
+  return { constraints: all.length > 0 ? all : undefined };
+}
