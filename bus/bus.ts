@@ -1,0 +1,89 @@
+// What a service gets: the two ports, and the ways to send a command and to read its effect.
+import { seal, type Sealed, type ServiceCommand } from '../core/intake/intake.ts';
+import { keyOf } from '../core/state.ts';
+import type { CommandType, Installation, Reply } from '../schemas/commands.ts';
+import { PassdownError } from '../schemas/errors.ts';
+import { Notices } from './notices.ts';
+import { PayloadReader } from './payloads.ts';
+import type { Log, Store } from './ports.ts';
+import { Rows } from './rows.ts';
+import { Bell, stampOf, type Runtime } from './runtime.ts';
+import { TOPIC } from './topics.ts';
+
+const SUBMIT_TIMEOUT_MS = 10_000;
+const POLL_MS = 500;
+/** Commands on their way, in this process. Past it, callers are told to come back. */
+const MAX_PENDING_BYTES = 64 * 1024 * 1024;
+
+export class Bus {
+  readonly log: Log;
+  readonly store: Store;
+  readonly runtime: Runtime;
+  readonly installation: Installation;
+  readonly partitions: number[];
+  readonly rows: Rows;
+  readonly notices: Notices;
+  readonly payloads: PayloadReader;
+  #pendingBytes = 0;
+
+  constructor(log: Log, store: Store, runtime: Runtime, installation: Installation) {
+    this.log = log;
+    this.store = store;
+    this.runtime = runtime;
+    this.installation = installation;
+    this.partitions = Array.from({ length: installation.partitions }, (_, partition) => partition);
+    this.rows = new Rows(store, installation);
+    this.notices = new Notices(store);
+    this.payloads = new PayloadReader(log, installation.partitions);
+  }
+
+  seal<T extends CommandType>(draft: ServiceCommand<T>): Sealed {
+    return seal(draft, this.installation.partitions, stampOf(this.runtime));
+  }
+
+  /**
+   * Resolves once the command is durable and its decision is in the store. Rejects with the refusal, or with a
+   * retryable error, which means that the outcome is unknown and the same command may be sent again.
+   */
+  async submit({ command, text, partition }: Sealed, signal?: AbortSignal): Promise<Reply> {
+    if (this.#pendingBytes > MAX_PENDING_BYTES)
+      throw new PassdownError('unavailable', 'Too much is waiting; try again');
+    const bell = new Bell(this.runtime);
+    const deadline = this.runtime.now() + SUBMIT_TIMEOUT_MS;
+    let reply: Reply | undefined;
+    let appending = false;
+    let appended = false;
+    const append = (): void => {
+      appending = true;
+      this.log.append(TOPIC.commands, partition, [{ value: text }]).then(
+        (offset) => {
+          appended = true;
+          this.payloads.keep(partition, offset, command);
+        },
+        () => (appending = false),
+      );
+    };
+    const stop = this.notices.on(keyOf('reply', command.id), (_key, given) => {
+      reply = given;
+      bell.ring();
+    });
+    signal?.addEventListener('abort', bell.ring);
+    this.#pendingBytes += text.length;
+    try {
+      while (!reply && !signal?.aborted && this.runtime.now() < deadline) {
+        if (!appending) append();
+        if ((await bell.wait(POLL_MS)) || !appended) continue;
+        const stored = await this.rows.one(partition, 'reply', command.id).catch(() => undefined);
+        reply ??= stored?.reply;
+      }
+    } finally {
+      this.#pendingBytes -= text.length;
+      signal?.removeEventListener('abort', bell.ring);
+      stop();
+    }
+    if (!reply)
+      throw new PassdownError('timeout', 'No decision came in time. The outcome is unknown: send the same again');
+    if (reply.error) throw PassdownError.from(reply.error);
+    return reply;
+  }
+}

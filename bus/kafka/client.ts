@@ -1,0 +1,76 @@
+import { createRequire } from 'node:module';
+import { connect, isIP } from 'node:net';
+import { connect as connectTls } from 'node:tls';
+import kafkajs, { type ISocketFactory, type Kafka, type SASLOptions } from 'kafkajs';
+import { registerCodecs } from './codecs.ts';
+
+export interface KafkaSettings {
+  brokers: string[];
+  /** `passdown.` by default. */
+  prefix?: string;
+  /** True trusts the system's authorities. The members are PEM text. */
+  tls?: boolean | { ca?: string; cert?: string; key?: string };
+  sasl?: { mechanism: 'plain' | 'scram-sha-256' | 'scram-sha-512'; username: string; password: string };
+  /** For new topics. By default 3, or the number of brokers if that is less. */
+  replication?: number;
+  /** How long a silent member keeps its partitions. 6000 by default, the least that a default broker allows. */
+  sessionTimeoutMs?: number;
+}
+
+/** Every field is set, because kafkajs changes its defaults under NODE_ENV=test. We do the retrying ourselves. */
+export const RETRY = { retries: 1, initialRetryTime: 50, maxRetryTime: 500, factor: 0.2, multiplier: 2 };
+
+interface RequestQueue {
+  pending: unknown[];
+  scheduleCheckPendingRequests(): void;
+}
+
+/** kafkajs 2.2.4 arms a 1 ms timer on each connection for ever (#1556). Patched at run time to reach installed copies. */
+function stopIdleSpin(): void {
+  const { prototype } = createRequire(import.meta.url)('kafkajs/src/network/requestQueue') as {
+    prototype: RequestQueue;
+  };
+  const original = prototype.scheduleCheckPendingRequests;
+  if (original.name === 'onlyWhenPending') return;
+  prototype.scheduleCheckPendingRequests = function onlyWhenPending(this: RequestQueue): void {
+    if (this.pending.length > 0) original.call(this);
+  };
+}
+
+const socketFactory: ISocketFactory = ({ host, port, ssl, onConnect }) => {
+  const socket = ssl
+    ? connectTls({ host, port, ...(isIP(host) ? {} : { servername: host }), ...ssl }, onConnect)
+    : connect({ host, port }, onConnect);
+  return socket.setNoDelay(true).setKeepAlive(true, 30_000);
+};
+
+/** With `ownTimeouts` the caller bounds each request, which spares a timer that fires ten times a second. */
+export function createKafka({ brokers, tls, sasl }: KafkaSettings, ownTimeouts: boolean): Kafka {
+  stopIdleSpin();
+  registerCodecs();
+  return new kafkajs.Kafka({
+    clientId: 'passdown',
+    brokers,
+    ssl: tls,
+    sasl: sasl as SASLOptions | undefined,
+    socketFactory,
+    retry: RETRY,
+    connectionTimeout: 5000,
+    requestTimeout: 10_000,
+    enforceRequestTimeout: !ownTimeouts,
+    logLevel: kafkajs.logLevel.NOTHING,
+  });
+}
+
+/** The broker's name for what went wrong, from under kafkajs's wrappers. */
+export function errorTypeOf(error: unknown): string | undefined {
+  const { type, name, cause, errors } = (error ?? {}) as {
+    type?: string;
+    name?: string;
+    cause?: unknown;
+    errors?: unknown[];
+  };
+  if (name === 'KafkaJSSASLAuthenticationError') return 'SASL_AUTHENTICATION_FAILED';
+  const inner = cause ?? errors?.[0];
+  return type ?? (inner ? errorTypeOf(inner) : undefined);
+}

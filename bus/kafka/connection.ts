@@ -1,0 +1,100 @@
+// kafkajs's consumer cannot read from a given offset without joining a group, and its producer retries in ways that
+// lose or repeat records. So we speak to brokers through its `Cluster`, which it hands to partition assigners.
+import type { Broker, Cluster, Kafka, PartitionAssigner } from 'kafkajs';
+import { Fatal } from '../runtime.ts';
+import { errorTypeOf, RETRY } from './client.ts';
+
+const TIMEOUT_MS = 6000;
+
+function newCluster(kafka: Kafka): Cluster {
+  let found: Cluster | undefined;
+  const capture = ({ cluster }: { cluster: Cluster }): object => ((found = cluster), {});
+  kafka.consumer({
+    groupId: 'unused',
+    retry: RETRY,
+    allowAutoTopicCreation: false,
+    metadataMaxAge: 60_000,
+    partitionAssigners: [capture as PartitionAssigner],
+  });
+  return found as Cluster;
+}
+
+/** A refusal that only an operator can mend. */
+export function refusedByBroker(error: unknown): Fatal | undefined {
+  const type = errorTypeOf(error) ?? '';
+  const { message } = error as Error;
+  const lasting =
+    /AUTHORIZATION_FAILED|AUTHENTICATION_FAILED|UNSUPPORTED_SASL|INVALID_(REPLICATION|CONFIG|TOPIC)|POLICY_VIOLATION/;
+  return lasting.test(type) || /certificate/.test(message)
+    ? new Fatal(`Kafka: ${message} (${type || 'TLS'})`)
+    : undefined;
+}
+
+/** Connections to the brokers. After any failure they are dropped and made anew, with fresh metadata. */
+export class Connection {
+  readonly #kafka: Kafka;
+  #current: { cluster: Cluster; ready: Promise<void>; topics: Set<string>; users: number } | undefined;
+  #closed = false;
+  readonly #abandon = new Set<(error: Error) => void>();
+
+  constructor(kafka: Kafka) {
+    this.#kafka = kafka;
+  }
+
+  /** Runs one exchange, with metadata for `topics` loaded, and gives up on it after a few seconds. */
+  async use<T>(topics: string[], work: (cluster: Cluster) => Promise<T>): Promise<T> {
+    if (this.#closed) throw new Error('The Kafka connection is closed');
+    if (!this.#current) {
+      const cluster = newCluster(this.#kafka);
+      this.#current = { cluster, ready: cluster.connect(), topics: new Set(), users: 0 };
+    }
+    const current = this.#current;
+    const run = async (): Promise<T> => {
+      await current.ready;
+      if (!topics.every((topic) => current.topics.has(topic))) {
+        await current.cluster.addMultipleTargetTopics(topics);
+        topics.forEach((topic) => current.topics.add(topic));
+      }
+      return work(current.cluster);
+    };
+    const release = (): void => {
+      if (this.#current !== current && current.users === 0) current.cluster.disconnect().catch(() => {});
+    };
+    let abandon!: (error: Error) => void;
+    const timer = setTimeout(() => abandon(new Error('Kafka did not answer in time')), TIMEOUT_MS);
+    current.users++;
+    try {
+      return await new Promise<T>((resolve, reject) => {
+        this.#abandon.add((abandon = reject));
+        // An abandoned exchange may yet open a socket, so its end releases too.
+        void run().then(resolve, reject).finally(release);
+      });
+    } catch (error) {
+      if (this.#current === current) this.#current = undefined;
+      throw error;
+    } finally {
+      clearTimeout(timer);
+      this.#abandon.delete(abandon);
+      current.users--;
+      release();
+    }
+  }
+
+  close(): void {
+    this.#closed = true;
+    if (this.#current?.users === 0) this.#current.cluster.disconnect().catch(() => {});
+    this.#current = undefined;
+    this.#abandon.forEach((abandon) => abandon(new Error('The Kafka connection is closed')));
+  }
+}
+
+export function leaderIdOf(cluster: Cluster, topic: string, partition: number): number {
+  const leader =
+    cluster.findTopicPartitionMetadata(topic).find(({ partitionId }) => partitionId === partition)?.leader ?? -1;
+  if (leader < 0) throw new Error(`${topic}/${partition} has no leader`);
+  return leader;
+}
+
+export function leaderOf(cluster: Cluster, topic: string, partition: number): Promise<Broker> {
+  return cluster.findBroker({ nodeId: String(leaderIdOf(cluster, topic, partition)) });
+}

@@ -1,0 +1,143 @@
+import type { Kafka } from 'kafkajs';
+import { MAX_BATCH_BYTES } from '../../schemas/limits.ts';
+import { groupBy } from '../batches.ts';
+import type { Cursor, LogRecord } from '../ports.ts';
+import { causeOf, sleep, type Runtime } from '../runtime.ts';
+import { errorTypeOf } from './client.ts';
+import { Connection, leaderIdOf, leaderOf } from './connection.ts';
+import { boundOf, fetchFrom, type Wanted } from './fetch.ts';
+
+/** A fetch returns as soon as there is a record. This is only how long a new cursor may wait to join one. */
+const IDLE_WAIT_MS = 400;
+const BUSY_WAIT_MS = 10;
+
+interface Subscription extends Wanted {
+  buffer: LogRecord[];
+  bufferedBytes: number;
+  wake?: () => void;
+}
+
+/** Serves many cursors, at most one for each partition, with one fetch at a time for each broker. */
+export class Follower {
+  readonly #runtime: Runtime;
+  readonly #connection: Connection;
+  readonly #subscriptions = new Map<string, Subscription>();
+  /** The brokers that have a fetch in flight. */
+  readonly #busy = new Set<number>();
+  readonly #stop = new AbortController();
+  #planning = false;
+  #planAgain = false;
+  #failures = 0;
+
+  constructor(kafka: Kafka, runtime: Runtime) {
+    this.#runtime = runtime;
+    this.#connection = new Connection(kafka);
+  }
+
+  has(topic: string, partition: number): boolean {
+    return this.#subscriptions.has(`${topic}/${partition}`);
+  }
+
+  follow(topic: string, partition: number, from: number): Cursor {
+    const key = `${topic}/${partition}`;
+    const subscription: Subscription = {
+      topic,
+      partition,
+      from,
+      maxBytes: MAX_BATCH_BYTES,
+      buffer: [],
+      bufferedBytes: 0,
+    };
+    const open = (): boolean => this.#subscriptions.get(key) === subscription;
+    this.#subscriptions.set(key, subscription);
+    this.#plan();
+    return {
+      next: async () => {
+        while (open() && subscription.buffer.length === 0)
+          await new Promise<void>((resolve) => (subscription.wake = resolve));
+        if (subscription.bufferedBytes >= MAX_BATCH_BYTES) this.#plan();
+        subscription.bufferedBytes = 0;
+        return open() ? subscription.buffer.splice(0) : [];
+      },
+      close: () => {
+        if (open()) this.#subscriptions.delete(key);
+        subscription.wake?.();
+      },
+    };
+  }
+
+  close(): void {
+    this.#stop.abort();
+    this.#subscriptions.forEach(({ wake }) => wake?.());
+    this.#subscriptions.clear();
+    this.#connection.close();
+  }
+
+  /** Starts a fetch at each broker that has none and leads a partition with room in its buffer. */
+  #plan(): void {
+    this.#planAgain = this.#planning;
+    if (this.#planning || this.#subscriptions.size === 0) return;
+    this.#planning = true;
+    const topics = new Set([...this.#subscriptions.values()].map(({ topic }) => topic));
+    const planned = this.#connection.use([...topics], async (cluster) => {
+      const known = [...this.#subscriptions.values()].filter(({ topic }) => topics.has(topic));
+      for (const [leader, group] of groupBy(known, ({ topic, partition }) => leaderIdOf(cluster, topic, partition))) {
+        const hungry = group.filter(({ bufferedBytes }) => bufferedBytes < MAX_BATCH_BYTES);
+        if (this.#busy.has(leader) || hungry.length === 0) continue;
+        this.#busy.add(leader);
+        void this.#fetch(leader, hungry, hungry.length < group.length ? BUSY_WAIT_MS : IDLE_WAIT_MS);
+      }
+    });
+    void planned
+      .catch((error: unknown) => ((this.#planAgain = true), this.#backOff(error)))
+      .then(() => {
+        this.#planning = false;
+        if (this.#planAgain) this.#plan();
+      });
+  }
+
+  async #fetch(leader: number, group: Subscription[], waitMs: number): Promise<void> {
+    const wanted = group.map((subscription) => ({ ...subscription }));
+    try {
+      const results = await this.#connection.use([...new Set(group.map(({ topic }) => topic))], async (cluster) =>
+        fetchFrom(await cluster.findBroker({ nodeId: String(leader) }), wanted, waitMs),
+      );
+      this.#failures = 0;
+      results.forEach(({ records, next }, index) => {
+        const subscription = group[index] as Subscription;
+        // After a change of leader two fetches may have asked for the same records.
+        if (subscription.from !== wanted[index]?.from) return;
+        subscription.from = next;
+        for (const record of records) {
+          subscription.buffer.push(record);
+          subscription.bufferedBytes += record.value.length + 100;
+        }
+        if (records.length > 0) subscription.wake?.();
+      });
+    } catch (error) {
+      if (errorTypeOf(error) === 'OFFSET_OUT_OF_RANGE') await this.#skipAgedOut(group).catch(() => {});
+      await this.#backOff(error);
+    }
+    this.#busy.delete(leader);
+    this.#plan();
+  }
+
+  async #skipAgedOut(group: Subscription[]): Promise<void> {
+    for (const subscription of group) {
+      const { topic, partition, from } = subscription;
+      const start = await this.#connection.use([topic], async (cluster) =>
+        boundOf(await leaderOf(cluster, topic, partition), topic, partition, 'start'),
+      );
+      if (start <= from) continue;
+      if (from > 0)
+        this.#runtime.logger.warn({ topic, partition, from, start }, 'records aged out before they were read');
+      subscription.from = start;
+    }
+  }
+
+  #backOff(error: unknown): Promise<void> {
+    if (this.#failures++ % 30 === 5 && !this.#stop.signal.aborted)
+      this.#runtime.logger.warn(causeOf(error), 'cannot fetch from Kafka');
+    return sleep(this.#runtime, Math.min(this.#failures * 50, 1000), this.#stop.signal);
+  }
+}

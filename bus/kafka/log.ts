@@ -1,0 +1,148 @@
+import type { Kafka } from 'kafkajs';
+import type { Closable, Cursor, Log, LogRecord, Outgoing, TopicSpec } from '../ports.ts';
+import { sleep, type Runtime } from '../runtime.ts';
+import { ensureTopics } from './admin.ts';
+import { Appender } from './appender.ts';
+import { createKafka, errorTypeOf, type KafkaSettings } from './client.ts';
+import { Connection, leaderOf, refusedByBroker } from './connection.ts';
+import { boundOf, fetchFrom } from './fetch.ts';
+import { Follower } from './follower.ts';
+import { joinGroup } from './membership.ts';
+
+export const DEFAULT_PREFIX = 'passdown.';
+const QUICK_TRIES = 5;
+
+export class KafkaLog implements Log {
+  readonly #settings: KafkaSettings;
+  readonly #runtime: Runtime;
+  readonly #prefix: string;
+  readonly #kafka: Kafka;
+  readonly #appender: Appender;
+  readonly #connection: Connection;
+  readonly #followers: Follower[] = [];
+
+  /** Connects when first used. */
+  constructor(settings: KafkaSettings, runtime: Runtime) {
+    this.#settings = settings;
+    this.#runtime = runtime;
+    this.#prefix = settings.prefix ?? DEFAULT_PREFIX;
+    this.#kafka = createKafka(settings, true);
+    this.#appender = new Appender(this.#kafka);
+    this.#connection = new Connection(this.#kafka);
+  }
+
+  async ensureTopics(specs: TopicSpec[]): Promise<number[]> {
+    const named = specs.map((spec) => ({ ...spec, name: this.#prefix + spec.name }));
+    const admin = createKafka(this.#settings, false).admin();
+    try {
+      const counts = await this.#soon(async () => {
+        await admin.connect();
+        return ensureTopics(admin, named, this.#settings.replication);
+      });
+      // Metadata names a leader a moment before that broker has made the partition.
+      for (const [index, { name }] of specs.entries()) await this.end(name, (counts[index] as number) - 1);
+      return counts;
+    } finally {
+      await admin.disconnect().catch(() => {});
+    }
+  }
+
+  partitionsOf(topic: string): Promise<number | undefined> {
+    const name = this.#prefix + topic;
+    return this.#soon(() =>
+      this.#connection
+        .use([name], async (cluster) => cluster.findTopicPartitionMetadata(name).length)
+        .catch((error: unknown) => {
+          if (errorTypeOf(error) === 'UNKNOWN_TOPIC_OR_PARTITION') return undefined;
+          throw error;
+        }),
+    );
+  }
+
+  append(topic: string, partition: number, records: Outgoing[]): Promise<number> {
+    return this.#appender.append(this.#prefix + topic, partition, records);
+  }
+
+  read(topic: string, partition: number, from: number, maxBytes: number): Promise<LogRecord[]> {
+    const name = this.#prefix + topic;
+    return this.#soon(() =>
+      this.#connection.use([name], async (cluster) => {
+        const [fetched] = await fetchFrom(
+          await leaderOf(cluster, name, partition),
+          [{ topic: name, partition, from, maxBytes }],
+          0,
+        );
+        return fetched?.records ?? [];
+      }),
+    );
+  }
+
+  end(topic: string, partition: number): Promise<number> {
+    const name = this.#prefix + topic;
+    return this.#soon(() =>
+      this.#connection.use([name], async (cluster) =>
+        boundOf(await leaderOf(cluster, name, partition), name, partition, 'end'),
+      ),
+    );
+  }
+
+  follow(topic: string, partition: number, from: number): Cursor {
+    const name = this.#prefix + topic;
+    let follower = this.#followers.find((candidate) => !candidate.has(name, partition));
+    if (!follower) this.#followers.push((follower = new Follower(this.#kafka, this.#runtime)));
+    return follower.follow(name, partition, from);
+  }
+
+  share(group: string, topic: string, onAssign: (partitions: number[]) => void): Closable {
+    return joinGroup(createKafka(this.#settings, false), this.#runtime, {
+      groupId: this.#prefix + group,
+      topic: this.#prefix + topic,
+      sessionTimeoutMs: this.#settings.sessionTimeoutMs ?? 6000,
+      onAssign,
+    });
+  }
+
+  /** Positions are the offsets of a group that nobody joins, so Kafka's usual tools show their lag. */
+  async savePosition(name: string, topic: string, partition: number, offset: number): Promise<void> {
+    const [groupId, full] = [`${this.#prefix}${name}.position`, this.#prefix + topic];
+    await this.#soon(() =>
+      this.#connection.use([full], async (cluster) => {
+        const topics = [{ topic: full, partitions: [{ partition, offset: String(offset) }] }];
+        await (
+          await cluster.findGroupCoordinator({ groupId })
+        ).offsetCommit({ groupId, groupGenerationId: -1, memberId: '', topics });
+      }),
+    );
+  }
+
+  loadPosition(name: string, topic: string, partition: number): Promise<number> {
+    const [groupId, full] = [`${this.#prefix}${name}.position`, this.#prefix + topic];
+    return this.#soon(() =>
+      this.#connection.use([full], async (cluster) => {
+        const coordinator = await cluster.findGroupCoordinator({ groupId });
+        const topics = [{ topic: full, partitions: [{ partition, offset: '-1' }] }];
+        const { responses } = await coordinator.offsetFetch({ groupId, topics });
+        return Math.max(0, Number(responses[0]?.partitions[0]?.offset ?? 0));
+      }),
+    );
+  }
+
+  async close(): Promise<void> {
+    for (const part of [this.#appender, this.#connection, ...this.#followers]) part.close();
+  }
+
+  /** Tries a harmless request a few times, which covers a leader or a coordinator that is a moment late. */
+  async #soon<T>(request: () => Promise<T>): Promise<T> {
+    const giveUp = this.#runtime.now() + 5000;
+    for (let tries = 1; ; tries++) {
+      try {
+        return await request();
+      } catch (error) {
+        const refusal = refusedByBroker(error);
+        if (refusal) throw refusal;
+        if (tries === QUICK_TRIES || this.#runtime.now() > giveUp) throw error;
+        await sleep(this.#runtime, 40 * 2 ** tries);
+      }
+    }
+  }
+}

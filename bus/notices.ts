@@ -1,0 +1,40 @@
+import type { Reply } from '../schemas/commands.ts';
+import type { Notice } from './head.ts';
+import type { Store } from './ports.ts';
+
+/** Gets the row's key, and for a reply the reply itself. */
+type Listener = (key: string, reply?: Reply) => void;
+
+/** Hands the router's notices to whoever waits in this process. */
+export class Notices {
+  readonly #listeners = new Map<string, Set<Listener>>();
+  readonly close: () => void;
+
+  constructor(store: Store) {
+    this.close = store.subscribe((text) => {
+      const { replies, changed, indexes } = JSON.parse(text) as Notice;
+      for (const key of changed) {
+        this.#tell(key, key);
+        this.#tell(key.slice(0, key.indexOf('/')), key);
+      }
+      for (const index of indexes) this.#tell(`index/${index}`, index);
+      for (const [id, reply] of replies) this.#tell(`reply/${id}`, id, reply);
+    });
+  }
+
+  /**
+   * Listens for a row's key (`handoff/ID`, `reply/ID`), for a whole table (`revoked`) or for `index/NAME`.
+   * Returns the function that stops it.
+   */
+  on(subject: string, listener: Listener): () => void {
+    const listeners = this.#listeners.get(subject) ?? new Set();
+    this.#listeners.set(subject, listeners.add(listener));
+    return () => {
+      if (listeners.delete(listener) && listeners.size === 0) this.#listeners.delete(subject);
+    };
+  }
+
+  #tell(subject: string, key: string, reply?: Reply): void {
+    this.#listeners.get(subject)?.forEach((listener) => listener(key, reply));
+  }
+}

@@ -1,0 +1,48 @@
+import { LRUCache } from 'lru-cache';
+import { partitionOfRequest } from '../core/ids.ts';
+import type { HandoffState } from '../core/state.ts';
+import { payloadOffsets, type Payloads } from '../core/view.ts';
+import type { Command } from '../schemas/commands.ts';
+import { PassdownError } from '../schemas/errors.ts';
+import type { Log } from './ports.ts';
+import { TOPIC } from './topics.ts';
+
+const CACHE_BYTES = 16 * 1024 * 1024;
+const ENTRY_OVERHEAD_BYTES = 1000;
+
+/** Contexts live in `commands` alone. This fetches them by offset, and keeps the recent ones. */
+export class PayloadReader {
+  readonly #log: Log;
+  readonly #partitions: number;
+  readonly #cache = new LRUCache<string, Command>({
+    maxSize: CACHE_BYTES,
+    sizeCalculation: ({ bytes = 0 }) => bytes + ENTRY_OVERHEAD_BYTES,
+  });
+
+  constructor(log: Log, partitions: number) {
+    this.#log = log;
+    this.#partitions = partitions;
+  }
+
+  /** For a command that this process has at hand anyway. */
+  keep(partition: number, offset: number, command: Command): void {
+    if (command.context) this.#cache.set(`${partition}/${offset}`, command);
+  }
+
+  async of(handoff: HandoffState): Promise<Payloads> {
+    const partition = partitionOfRequest(handoff.request_id, this.#partitions);
+    const payloads = new Map<number, Command>();
+    for (const offset of payloadOffsets(handoff)) {
+      payloads.set(offset, this.#cache.get(`${partition}/${offset}`) ?? (await this.#fetch(partition, offset)));
+    }
+    return payloads;
+  }
+
+  async #fetch(partition: number, offset: number): Promise<Command> {
+    const [record] = await this.#log.read(TOPIC.commands, partition, offset, 1).catch(() => []);
+    if (record?.offset !== offset) throw new PassdownError('unavailable', 'The log cannot be read; try again');
+    const command = JSON.parse(record.value.toString()) as Command;
+    this.keep(partition, offset, command);
+    return command;
+  }
+}

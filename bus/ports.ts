@@ -1,0 +1,104 @@
+// The two ports that services know. Any method may reject when a server is away; callers try again.
+
+export interface LogRecord {
+  offset: number;
+  /** When the log appended it. */
+  timeMs: number;
+  value: Buffer;
+  /** Set when its batch could not be unpacked. `value` is then empty. */
+  unreadable?: 'too_large' | 'corrupt';
+}
+
+export interface Outgoing {
+  value: Buffer | string;
+  key?: string;
+}
+
+export interface Cursor {
+  /** Waits for at least one record, through outages. Resolves empty once the cursor is closed. */
+  next(): Promise<LogRecord[]>;
+  close(): void;
+}
+
+export interface Closable {
+  close(): Promise<void>;
+}
+
+export interface TopicSpec {
+  /** Without the installation's prefix, as everywhere in this port. */
+  name: string;
+  partitions: number;
+  /** Null for ever. */
+  retentionMs: number | null;
+  maxRecordBytes: number;
+}
+
+export interface Log extends Closable {
+  /** Creates missing topics, refuses settings that would lose records, and gives each topic's real partition count. */
+  ensureTopics(specs: TopicSpec[]): Promise<number[]>;
+  /** Undefined if there is no such topic. */
+  partitionsOf(topic: string): Promise<number | undefined>;
+  /**
+   * Resolves with the first offset once the records are durable, adjacent and in order.
+   * After a rejection they may or may not be in the log.
+   */
+  append(topic: string, partition: number, records: Outgoing[]): Promise<number>;
+  /** Records from an offset, without waiting: about `maxBytes` of them, and at least one if there is one. */
+  read(topic: string, partition: number, from: number, maxBytes: number): Promise<LogRecord[]>;
+  /** An offset above that of every record acknowledged before the call. */
+  end(topic: string, partition: number): Promise<number>;
+  /** Starts at the oldest record if `from` has aged out. */
+  follow(topic: string, partition: number, from: number): Cursor;
+  /**
+   * Shares a topic's partitions among a group's members. It only spreads load: for a moment two members may hold
+   * one partition, and nothing may depend on that not happening.
+   */
+  share(group: string, topic: string, onAssign: (partitions: number[]) => void): Closable;
+  savePosition(name: string, topic: string, partition: number, offset: number): Promise<void>;
+  /** 0 if none was saved. */
+  loadPosition(name: string, topic: string, partition: number): Promise<number>;
+}
+
+export interface Commit {
+  /** The position that this commit was built on. */
+  from: number;
+  position: number;
+  /** Null deletes the row. */
+  rows: [key: string, value: string | null][];
+  addMarks: string[];
+  removeMarks: string[];
+  /** Sent to every subscriber, at most once. */
+  notice?: string;
+}
+
+export interface Snapshot {
+  /** 0 in an empty store. */
+  position: number;
+  values: (string | undefined)[];
+}
+
+export interface Range {
+  /** Exclusive bounds. Marks are ASCII. */
+  after: string;
+  before: string;
+  limit: number;
+  reverse?: boolean;
+}
+
+export interface Store extends Closable {
+  /** The rows and the position, as of one moment. */
+  read(partition: number, keys: string[]): Promise<Snapshot>;
+  scan(partition: number, range: Range): Promise<string[]>;
+  /** All or nothing. False, with nothing changed, if the position is no longer `from`. */
+  commit(partition: number, commit: Commit): Promise<boolean>;
+  /** Returns the function that unsubscribes. */
+  subscribe(listener: (notice: string) => void): () => void;
+}
+
+/** A Confluent-compatible schema registry. Its methods reject while it is away. */
+export interface Registry {
+  /** Registers the schema for a topic's values and gives its id. */
+  register(topic: string, schema: object): Promise<number>;
+  /** Whether the id is that of a JSON schema. */
+  knows(id: number): Promise<boolean>;
+}

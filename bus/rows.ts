@@ -1,0 +1,70 @@
+import { partitionOfRequest, isRequestId } from '../core/ids.ts';
+import { readMark, type Mark } from '../core/marks.ts';
+import { keyOf, type HandoffState, type Table, type Tables } from '../core/state.ts';
+import type { Installation } from '../schemas/commands.ts';
+import { PassdownError } from '../schemas/errors.ts';
+import { HEAD_KEY, type Head } from './head.ts';
+import type { Store } from './ports.ts';
+
+export interface MarkQuery {
+  limit: number;
+  reverse?: boolean;
+  /** Go on from this `time/id`, in the direction of the scan. */
+  from?: string;
+  /** Only marks at or before this time. */
+  upTo?: string;
+}
+
+function storeAway(): never {
+  throw new PassdownError('unavailable', 'The store cannot be reached; try again');
+}
+
+/** Reads of the router's state, for everyone but the router. They are refused while the store is behind. */
+export class Rows {
+  readonly #store: Store;
+  readonly #installation: Installation;
+  readonly #highest = new Map<number, number>();
+
+  constructor(store: Store, installation: Installation) {
+    this.#store = store;
+    this.#installation = installation;
+  }
+
+  async many<T extends Table>(partition: number, table: T, ids: string[]): Promise<(Tables[T] | undefined)[]> {
+    // A store restored from a snapshot calls itself ready. Only its position shows that it has gone back.
+    const seen = this.#highest.get(partition) ?? 0;
+    const keys = [HEAD_KEY, ...ids.map((id) => keyOf(table, id))];
+    const { position, values } = await this.#store.read(partition, keys).catch(storeAway);
+    const [head, ...rows] = values.map((text): unknown => text && JSON.parse(text)) as [Head?, ...Tables[T][]];
+    if (!head?.ready || head.installation !== this.#installation.id || position < seen) {
+      throw new PassdownError('unavailable', 'The router is rebuilding the store from the log; try again');
+    }
+    this.#highest.set(partition, Math.max(position, this.#highest.get(partition) ?? 0));
+    return rows;
+  }
+
+  async one<T extends Table>(partition: number, table: T, id: string): Promise<Tables[T] | undefined> {
+    return (await this.many(partition, table, [id]))[0];
+  }
+
+  async handoff(requestId: string): Promise<HandoffState | undefined> {
+    if (!isRequestId(requestId)) return undefined;
+    return this.one(partitionOfRequest(requestId, this.#installation.partitions), 'handoff', requestId);
+  }
+
+  async marks(partition: number, index: string, { limit, reverse, from, upTo = '' }: MarkQuery): Promise<Mark[]> {
+    const after = `${index}/${from !== undefined && !reverse ? from : ''}`;
+    const before = `${index}/${from !== undefined && reverse ? from : `${upTo}~`}`;
+    return (await this.#store.scan(partition, { after, before, limit, reverse }).catch(storeAway)).map(readMark);
+  }
+
+  /** The first marks of several indexes over all partitions, merged by time, each id once. */
+  async merged(indexes: string[], query: MarkQuery): Promise<Mark[]> {
+    const scans = Array.from({ length: this.#installation.partitions }, (_, partition) =>
+      indexes.map((index) => this.marks(partition, index, query)),
+    );
+    const unique = new Map((await Promise.all(scans.flat())).flat().map((mark) => [`${mark.time}/${mark.id}`, mark]));
+    const order = [...unique.keys()].sort();
+    return (query.reverse ? order.reverse() : order).slice(0, query.limit).map((key) => unique.get(key) as Mark);
+  }
+}

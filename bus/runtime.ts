@@ -1,0 +1,119 @@
+// Time, chance and logging are parameters, so that the same code runs on a simulated clock.
+import { randomBytes } from 'node:crypto';
+import type { Stamp } from '../core/intake/intake.ts';
+import { timeAt } from '../core/time.ts';
+import { PassdownError } from '../schemas/errors.ts';
+
+type LogMethod = (fields: object, message: string) => void;
+export type Logger = Record<'debug' | 'info' | 'warn' | 'error', LogMethod>;
+
+export interface Runtime {
+  now(): number;
+  /** Returns the function that cancels it. */
+  setTimer(ms: number, callback: () => void): () => void;
+  /** 64 random hex digits. */
+  random(): string;
+  logger: Logger;
+}
+
+const POOL_BYTES = 32 * 256;
+const MAX_TIMER_MS = 2 ** 31 - 1;
+const MAX_BACKOFF_MS = 1000;
+
+export function realRuntime(logger: Logger = { debug() {}, info() {}, warn() {}, error() {} }): Runtime {
+  let pool = Buffer.alloc(0);
+  let used = 0;
+  return {
+    logger,
+    now: () => Date.now(),
+    setTimer(ms, callback) {
+      const timer = setTimeout(callback, Math.min(Math.max(ms, 0), MAX_TIMER_MS));
+      return () => clearTimeout(timer);
+    },
+    random() {
+      if (used === pool.length) [pool, used] = [randomBytes(POOL_BYTES), 0];
+      return pool.toString('hex', used, (used += 32));
+    },
+  };
+}
+
+export function stampOf(runtime: Runtime): Stamp {
+  return { at: timeAt(runtime.now()), random: runtime.random() };
+}
+
+/** Resolves after the time, or at once when the signal aborts. */
+export function sleep(runtime: Runtime, ms: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    if (signal?.aborted) return resolve();
+    const done = (): void => {
+      cancel();
+      signal?.removeEventListener('abort', done);
+      resolve();
+    };
+    const cancel = runtime.setTimer(ms, done);
+    signal?.addEventListener('abort', done);
+  });
+}
+
+/** An error in a form that is safe to log: a library's error object may carry credentials or content. */
+export function causeOf(error: unknown): { cause: string } {
+  const { name = 'Error', message = '' } = error instanceof Error ? error : {};
+  return { cause: error instanceof SyntaxError ? name : `${name}: ${message.slice(0, 300)}` };
+}
+
+/** Something that trying again cannot mend, such as a store that is ahead of its log. */
+export class Fatal extends Error {
+  override readonly name = 'Fatal';
+}
+
+/** Runs a task until it succeeds. Rejects only when the signal aborts, or with an error that trying again cannot mend. */
+export async function persist<T>(
+  runtime: Runtime,
+  what: string,
+  signal: AbortSignal,
+  task: () => Promise<T>,
+): Promise<T> {
+  for (let failures = 0; ; failures++) {
+    signal.throwIfAborted();
+    try {
+      return await task();
+    } catch (error) {
+      if (error instanceof Fatal || (error instanceof PassdownError && !error.retryable)) throw error;
+      if (failures % 20 === 2 && !signal.aborted)
+        runtime.logger.warn({ ...causeOf(error), failures }, `cannot ${what}; trying again`);
+      await sleep(runtime, Math.min(25 * 2 ** failures, MAX_BACKOFF_MS), signal);
+    }
+  }
+}
+
+/** A sleep that others can cut short. A ring while nobody waits ends the next wait, so none is missed. */
+export class Bell {
+  readonly #runtime: Runtime;
+  #rung = false;
+  #wake: (() => void) | undefined;
+
+  constructor(runtime: Runtime) {
+    this.#runtime = runtime;
+  }
+
+  readonly ring = (): void => {
+    this.#rung = true;
+    this.#wake?.();
+  };
+
+  /** Resolves true if it rang, and false if the time passed. One waiter at a time. */
+  async wait(ms: number): Promise<boolean> {
+    if (!this.#rung) {
+      let cancel = (): void => {};
+      await new Promise<void>((resolve) => {
+        this.#wake = resolve;
+        cancel = this.#runtime.setTimer(ms, resolve);
+      });
+      cancel();
+      this.#wake = undefined;
+    }
+    const rung = this.#rung;
+    this.#rung = false;
+    return rung;
+  }
+}
