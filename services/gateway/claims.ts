@@ -1,0 +1,63 @@
+import { Bell } from '../../bus/runtime.ts';
+import { INDEX } from '../../core/marks.ts';
+import type { Claims } from '../../schemas/bodies.ts';
+import { PassdownError } from '../../schemas/errors.ts';
+import type { Grant } from '../../schemas/handoff.ts';
+import type { Actor } from '../../schemas/primitives.ts';
+import { RECHECK_MS, type Desk, type OnGone } from './desk.ts';
+
+/** Finds work for agents that poll over HTTP. The index is a hint; the claim on the handoff's own partition decides. */
+export class Claimer {
+  readonly #desk: Desk;
+  /** The handoffs that this gateway is claiming now, so that its pollers do not race each other. */
+  readonly #taking = new Set<string>();
+
+  constructor(desk: Desk) {
+    this.#desk = desk;
+  }
+
+  async claim(actor: Actor, { max = 1, wait_seconds = 0, lease_seconds }: Claims, onGone: OnGone): Promise<Grant[]> {
+    const { runtime, notices, rows } = this.#desk.bus;
+    const index = INDEX.waiting('agent', actor.id);
+    const bell = new Bell(runtime);
+    const until = runtime.now() + wait_seconds * 1000;
+    const lost = new Set<string>();
+    let gone = false;
+    const stops = [notices.on(`index/${index}`, bell.ring), onGone(() => ((gone = true), bell.ring()))];
+    try {
+      while (!gone) {
+        const marks = await rows.merged([index], { limit: max + this.#taking.size + lost.size });
+        const ids = marks.map(({ id }) => id).filter((id) => !this.#taking.has(id) && !lost.has(id));
+        if (ids.length === 0) {
+          if (runtime.now() >= until) break;
+          await bell.wait(Math.min(RECHECK_MS, until - runtime.now()));
+          lost.clear();
+          continue;
+        }
+        const results = await Promise.allSettled(ids.slice(0, max).map((id) => this.#take(actor, id, lease_seconds)));
+        const grants = results.flatMap((result) => (result.status === 'fulfilled' ? (result.value ?? []) : []));
+        if (grants.length > 0) return grants;
+        for (const result of results) if (result.status === 'rejected') throw result.reason;
+        ids.slice(0, max).forEach((id) => lost.add(id));
+      }
+      return [];
+    } finally {
+      stops.forEach((stop) => stop());
+    }
+  }
+
+  /** Undefined if another worker was first, or the handoff has moved on. */
+  async #take(actor: Actor, request_id: string, lease_seconds: number | undefined): Promise<Grant | undefined> {
+    this.#taking.add(request_id);
+    try {
+      const { reply } = await this.#desk.submit({ type: 'handoff.claim', actor, request_id, body: { lease_seconds } });
+      const { lease = '', lease_expires_at = '' } = reply;
+      return { lease, lease_expires_at, handoff: await this.#desk.read(actor, request_id) };
+    } catch (error) {
+      if (error instanceof PassdownError && error.status === 409) return undefined;
+      throw error;
+    } finally {
+      this.#taking.delete(request_id);
+    }
+  }
+}

@@ -1,0 +1,82 @@
+// What a caller can do with handoffs, whichever door they came through.
+import type { Bus } from '../../bus/bus.ts';
+import type { Directory } from '../../bus/directory.ts';
+import { Bell, stampOf } from '../../bus/runtime.ts';
+import { hashOf } from '../../core/canonical.ts';
+import { intake, type Sealed, type Submission } from '../../core/intake/intake.ts';
+import { notFound } from '../../core/rules/ruling.ts';
+import { keyOf, type HandoffState } from '../../core/state.ts';
+import { accessOf, viewFor } from '../../core/view.ts';
+import type { Reply } from '../../schemas/commands.ts';
+import type { Handoff } from '../../schemas/handoff.ts';
+import type { Policy } from '../../schemas/policy.ts';
+import type { Principal } from '../../schemas/primitives.ts';
+
+/** A waiter looks again this often, in case a notice was lost. */
+export const RECHECK_MS = 2000;
+
+/** Ends a wait early: the caller has gone, or the gateway is closing. Returns the function that stops listening. */
+export type OnGone = (listener: () => void) => () => void;
+
+export class Desk {
+  readonly bus: Bus;
+  readonly directory: Directory;
+  #everyPartitionHasPolicy = false;
+
+  constructor(bus: Bus, directory: Directory) {
+    this.bus = bus;
+    this.directory = directory;
+  }
+
+  /** Rejects with `unavailable` until every partition can decide, so that no command is refused for want of a policy. */
+  async policy(): Promise<Policy> {
+    if (!this.#everyPartitionHasPolicy) await this.directory.requireEverywhere(1);
+    this.#everyPartitionHasPolicy = true;
+    return (await this.directory.policy()).policy;
+  }
+
+  admit(submission: Submission, policy: Policy): Sealed {
+    return intake(submission, policy, this.bus.installation.partitions, stampOf(this.bus.runtime));
+  }
+
+  /** Resolves once the command has taken effect. Rejects with its refusal. */
+  async submit(submission: Submission): Promise<{ request_id: string; reply: Reply }> {
+    const { type, actor, request_id = '' } = submission;
+    const signs = type === 'handoff.answer' && actor.kind === 'human';
+    const shown_hash = submission.shown_hash ?? (signs ? hashOf(await this.read(actor, request_id)) : undefined);
+    const sealed = this.admit({ ...submission, shown_hash }, await this.policy());
+    return { request_id: sealed.command.request_id as string, reply: await this.bus.submit(sealed) };
+  }
+
+  /** Undefined for someone who is no party. */
+  async viewOf(handoff: HandoffState, who: Principal, detail: 'full' | 'brief'): Promise<Handoff | undefined> {
+    const policy = await this.policy();
+    if (!accessOf(handoff, who, policy)) return undefined;
+    return viewFor(handoff, who, policy, detail === 'full' ? await this.bus.payloads.of(handoff) : undefined);
+  }
+
+  async read(who: Principal, requestId: string, detail: 'full' | 'brief' = 'full'): Promise<Handoff> {
+    const handoff = await this.bus.rows.handoff(requestId);
+    const view = handoff && (await this.viewOf(handoff, who, detail));
+    if (!view) throw notFound();
+    return view;
+  }
+
+  /** The handoff once it has ended, or as it stands when the time is up. */
+  async wait(who: Principal, requestId: string, ms: number, onGone: OnGone): Promise<Handoff> {
+    const { runtime, notices, rows } = this.bus;
+    const bell = new Bell(runtime);
+    let until = runtime.now() + ms;
+    const stops = [notices.on(keyOf('handoff', requestId), bell.ring), onGone(() => ((until = 0), bell.ring()))];
+    try {
+      for (;;) {
+        const handoff = await rows.handoff(requestId);
+        if (!handoff || !accessOf(handoff, who, await this.policy())) throw notFound();
+        if (handoff.ending || runtime.now() >= until) return (await this.viewOf(handoff, who, 'full')) as Handoff;
+        await bell.wait(Math.min(RECHECK_MS, until - runtime.now()));
+      }
+    } finally {
+      stops.forEach((stop) => stop());
+    }
+  }
+}

@@ -1,0 +1,135 @@
+import type { AgentTopics } from '../../bus/agent-topics.ts';
+import { appendAll, groupBy } from '../../bus/batches.ts';
+import { unframe } from '../../bus/framing.ts';
+import type { LogRecord, Registry } from '../../bus/ports.ts';
+import { TOPIC } from '../../bus/topics.ts';
+import { hashOf } from '../../core/canonical.ts';
+import { isRequestId } from '../../core/ids.ts';
+import { refusal } from '../../core/intake/faults.ts';
+import type { Sealed } from '../../core/intake/intake.ts';
+import { agentOf } from '../../core/policy/lookup.ts';
+import { timeAt } from '../../core/time.ts';
+import { PassdownError } from '../../schemas/errors.ts';
+import type { Policy } from '../../schemas/policy.ts';
+import type { AgentRecord, DeadLetter } from '../../schemas/topics.ts';
+import { memberOf, readAgentCommand } from './agent-record.ts';
+import type { Desk } from './desk.ts';
+
+export interface DoorParts {
+  desk: Desk;
+  agentTopics: AgentTopics;
+  registry?: Registry;
+  onDeadLetter?(letter: DeadLetter): void;
+}
+
+export interface Origin {
+  topic: string;
+  partition: number;
+  /** Set on an agent's own topic. */
+  agent?: string;
+}
+
+/** What some records of a requests topic lead to. */
+export class DoorBatch {
+  readonly #parts: DoorParts;
+  readonly #origin: Origin;
+  readonly #policy: Policy;
+  readonly #commands: Sealed[] = [];
+  readonly #replies: { agent: string; record: AgentRecord }[] = [];
+  readonly #deadLetters: DeadLetter[] = [];
+
+  constructor(parts: DoorParts, origin: Origin, policy: Policy) {
+    this.#parts = parts;
+    this.#origin = origin;
+    this.#policy = policy;
+  }
+
+  /** Rejects only in an outage, which must not cost a good record. A bad record becomes a refusal. */
+  async add(record: LogRecord): Promise<void> {
+    const { desk, registry } = this.#parts;
+    const { schemaId } = unframe(record.value);
+    const known = schemaId === undefined || !registry || (await registry.knows(schemaId));
+    // Stands in for a missing command_id, so that a record which is read twice takes effect once.
+    const place = `${this.#origin.topic}/${this.#origin.partition}/${record.offset}/${record.timeMs}`;
+    try {
+      if (!known) throw new PassdownError('unknown_schema', `The registry has no JSON schema with id ${schemaId}`);
+      const { type, actor, command_id, request_id, body } = readAgentCommand(record, this.#origin.agent, this.#policy);
+      if (type !== 'handoff.get') {
+        const submission = {
+          type,
+          actor,
+          request_id,
+          body,
+          repeatKey: command_id ?? place,
+          reply_on_topic: { command_id },
+        };
+        return void this.#commands.push(desk.admit(submission, this.#policy));
+      }
+      if (request_id === undefined) throw refusal({ path: ['request_id'], message: 'is required' });
+      const handoff = await desk.read(actor, request_id);
+      const reply = {
+        type: 'handoff.accepted',
+        event_id: hashOf(place),
+        in_reply_to: command_id,
+        request_id,
+        handoff,
+      } as const;
+      this.#replies.push({ agent: actor.id, record: reply });
+    } catch (error) {
+      if (error instanceof PassdownError && error.code === 'unavailable') throw error;
+      this.#refuse(
+        record,
+        place,
+        error instanceof PassdownError ? error : new PassdownError('internal_error', 'Intake failed'),
+      );
+    }
+  }
+
+  #refuse(record: LogRecord, place: string, error: PassdownError): void {
+    const { topic, partition } = this.#origin;
+    const name = this.#origin.agent ?? memberOf(record, 'source_agent');
+    const agent = name !== undefined && agentOf(this.#policy, name) ? name : undefined;
+    const { code, retryable } = error;
+    const at = timeAt(this.#parts.desk.bus.runtime.now());
+    this.#deadLetters.push({ v: 1, at, topic, partition, offset: record.offset, agent, code, retryable });
+    if (agent === undefined) return;
+    const id = memberOf(record, 'request_id');
+    const ids = {
+      event_id: hashOf(place),
+      in_reply_to: memberOf(record, 'command_id'),
+      request_id: id && isRequestId(id) ? id : undefined,
+    };
+    this.#replies.push({ agent, record: { type: 'command.refused', ...ids, error: error.toJSON() } });
+  }
+
+  /** Safe to run again after a failure: commands keep their ids. */
+  async write(): Promise<void> {
+    const { desk, agentTopics, onDeadLetter } = this.#parts;
+    const { log } = desk.bus;
+    await Promise.all([
+      ...[...groupBy(this.#commands, ({ partition }) => partition)].map(([partition, commands]) =>
+        appendAll(
+          log,
+          TOPIC.commands,
+          partition,
+          commands.map(({ text }) => ({ value: text })),
+        ),
+      ),
+      ...[...groupBy(this.#replies, ({ agent }) => agent)].map(([agent, replies]) =>
+        agentTopics.send(
+          this.#policy,
+          agent,
+          this.#origin.partition,
+          replies.map(({ record }) => record),
+        ),
+      ),
+      appendAll(
+        log,
+        TOPIC.deadLetters,
+        0,
+        this.#deadLetters.map((letter) => ({ value: JSON.stringify(letter) })),
+      ),
+    ]);
+    for (const letter of this.#deadLetters) onDeadLetter?.(letter);
+  }
+}

@@ -1,0 +1,21 @@
+import type { FastifyPluginAsync } from 'fastify';
+import { adminRoutes, type AdminOptions } from './admin-routes.ts';
+import type { Desk } from './desk.ts';
+import { handoffRoutes } from './handoff-routes.ts';
+import { Waits } from './http.ts';
+import { ledgerProxy } from './ledger-proxy.ts';
+
+export interface GatewayOptions extends AdminOptions {
+  desk: Desk;
+  /** `here` when the ledger serves its routes from this process. */
+  ledger: 'here' | { url: string | undefined };
+}
+
+/** The HTTP door. */
+export const gatewayPlugin: FastifyPluginAsync<GatewayOptions> = async (app, options) => {
+  const waits = new Waits();
+  app.addHook('preClose', async () => waits.endAll());
+  handoffRoutes(app, options.desk, waits);
+  adminRoutes(app, options.desk, options);
+  if (options.ledger !== 'here') ledgerProxy(app, options.ledger.url);
+};

@@ -1,0 +1,113 @@
+// The Kafka door: reads `requests` and each `requests.<agent>`, and puts their records through intake.
+import type { Closable } from '../../bus/ports.ts';
+import { Position } from '../../bus/position.ts';
+import { Bell, persist } from '../../bus/runtime.ts';
+import { serveShares } from '../../bus/shares.ts';
+import { deadLettersTopic, requestsTopic, TOPIC } from '../../bus/topics.ts';
+import { PassdownError } from '../../schemas/errors.ts';
+import { jsonSchema } from '../../schemas/json-schema.ts';
+import { DoorBatch, type DoorParts, type Origin } from './door-batch.ts';
+
+/** How soon the door notices an agent whose notice was lost, or partitions that an operator has added. */
+const REFRESH_MS = 30_000;
+
+export interface KafkaDoor extends Closable {
+  /** Rejects until the topics of the policy in force exist. */
+  ready(): Promise<void>;
+}
+
+/** The position moves only after a batch's commands are durable, so a crash repeats records and loses none. */
+async function servePartition(parts: DoorParts, origin: Origin, signal: AbortSignal): Promise<void> {
+  const { log, runtime } = parts.desk.bus;
+  const { topic, partition } = origin;
+  const position = await persist(runtime, 'load a position', signal, () =>
+    Position.load(log, runtime, 'gateway', topic, partition),
+  );
+  const cursor = log.follow(topic, partition, position.offset);
+  signal.addEventListener('abort', cursor.close);
+  try {
+    for (let records; !signal.aborted && (records = await cursor.next()).length > 0;) {
+      const pending = records;
+      const batch = await persist(runtime, 'take requests in', signal, async () => {
+        const fresh = new DoorBatch(parts, origin, await parts.desk.policy());
+        for (const record of pending) await fresh.add(record);
+        return fresh;
+      });
+      await persist(runtime, 'write commands', signal, () => batch.write());
+      position.advance((records.at(-1)?.offset as number) + 1);
+    }
+  } finally {
+    cursor.close();
+    await position.close();
+  }
+}
+
+export function startKafkaDoor(parts: DoorParts, onFatal: (error: unknown) => void): KafkaDoor {
+  const { desk, agentTopics, registry } = parts;
+  const { log, runtime, notices, installation } = desk.bus;
+  const stop = new AbortController();
+  let origins: Origin[] = [];
+  let preparedVersion = 0;
+  const slotBells = new Set<Bell>();
+
+  const prepare = async (): Promise<void> => {
+    const { policy, version } = await desk.directory.policy();
+    const agents = [undefined, ...Object.keys(policy.agents)];
+    const topics = agents.map((agent) => (agent === undefined ? TOPIC.requests : TOPIC.requestsOf(agent)));
+    const counts = await log.ensureTopics([
+      ...topics.map((name) => requestsTopic(name, installation.partitions)),
+      deadLettersTopic(),
+    ]);
+    origins = topics.flatMap((topic, index) =>
+      Array.from({ length: counts[index] as number }, (_, partition) => ({ topic, partition, agent: agents[index] })),
+    );
+    slotBells.forEach((bell) => bell.ring());
+    if (version === preparedVersion) return;
+    await agentTopics.prepare(policy);
+    for (const topic of topics) await registry?.register(topic, jsonSchema('agent-command'));
+    preparedVersion = version;
+  };
+  const keepPrepared = async (): Promise<void> => {
+    const bell = new Bell(runtime);
+    const stopListening = notices.on('policy', bell.ring);
+    stop.signal.addEventListener('abort', bell.ring);
+    for (; !stop.signal.aborted; await bell.wait(REFRESH_MS))
+      await persist(runtime, 'prepare topics', stop.signal, prepare);
+    stopListening();
+  };
+  const preparing = keepPrepared().catch((error: unknown) => (stop.signal.aborted ? undefined : onFatal(error)));
+
+  // Gateways share slots, one for each partition of `commands`. A slot takes its part of every requests topic.
+  const serve = async (slot: number, held: AbortSignal): Promise<void> => {
+    const bell = new Bell(runtime);
+    const serving = new Map<string, { controller: AbortController; done: Promise<void> }>();
+    slotBells.add(bell);
+    held.addEventListener('abort', bell.ring);
+    for (;;) {
+      const own = held.aborted ? [] : origins.filter(({ partition }) => partition % installation.partitions === slot);
+      const wanted = new Map(own.map((origin) => [`${origin.topic}/${origin.partition}`, origin]));
+      const leaving = [...serving].filter(([key]) => !wanted.has(key));
+      await Promise.all(leaving.map(([key, { controller, done }]) => (serving.delete(key), controller.abort(), done)));
+      for (const [key, origin] of wanted) {
+        if (serving.has(key)) continue;
+        const controller = new AbortController();
+        const failed = (error: unknown): void => (controller.signal.aborted ? undefined : onFatal(error));
+        serving.set(key, { controller, done: servePartition(parts, origin, controller.signal).catch(failed) });
+      }
+      if (held.aborted && serving.size === 0) return void slotBells.delete(bell);
+      await bell.wait(REFRESH_MS);
+    }
+  };
+  const shares = serveShares(log, runtime, { group: 'gateway', topic: TOPIC.commands, serve, onFatal });
+
+  return {
+    async ready() {
+      if (preparedVersion === 0 || !shares.held())
+        throw new PassdownError('unavailable', 'The Kafka door is preparing its topics');
+    },
+    async close() {
+      stop.abort();
+      await Promise.all([preparing, shares.close()]);
+    },
+  };
+}

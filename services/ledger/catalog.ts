@@ -1,0 +1,63 @@
+// The ledger's small database: how far each shard is durable, and where each task's records are.
+import type { Progress } from '../../bus/events-reader.ts';
+import { closeDatabase, openDatabase, transaction, type Sqlite, type Statement } from '../../bus/sqlite/database.ts';
+
+const TABLES = `
+  CREATE TABLE IF NOT EXISTS heads (shard INTEGER PRIMARY KEY, position INTEGER NOT NULL, head TEXT NOT NULL);
+  CREATE TABLE IF NOT EXISTS spans (
+    task_id TEXT, seq INTEGER, start INTEGER NOT NULL, length INTEGER NOT NULL, PRIMARY KEY (task_id, seq)) WITHOUT ROWID`;
+
+export interface ShardHead {
+  installation: string;
+  /** How many records. */
+  size: number;
+  /** The length of those records in the shard's file. */
+  bytes: number;
+  last_hash: string | null;
+  progress: Progress;
+}
+
+/** Adjacent records of one task: the first one's seq, and their place in the shard's file. */
+export interface Span {
+  task_id: string;
+  seq: number;
+  start: number;
+  length: number;
+}
+
+/** It may lose its last commits in a power cut. The shard then writes the same bytes again. */
+export class Catalog {
+  readonly #db: Sqlite;
+  readonly #addSpan: Statement;
+  readonly #moveHead: Statement;
+
+  constructor(path: string) {
+    this.#db = openDatabase(path, { format: 1, tables: TABLES, durable: false, exclusive: false });
+    this.#addSpan = this.#db.prepare('INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?)');
+    this.#moveHead = this.#db.prepare(`
+      INSERT INTO heads VALUES (?, ?, ?) ON CONFLICT (shard) DO UPDATE
+      SET position = excluded.position, head = excluded.head WHERE excluded.position > position`);
+  }
+
+  head(shard: number): ShardHead | undefined {
+    const row = this.#db.prepare('SELECT head FROM heads WHERE shard = ?').raw().get([shard]) as [string] | undefined;
+    return row && (JSON.parse(row[0]) as ShardHead);
+  }
+
+  /** A head only moves forward, so two writers that overlap cannot undo each other. */
+  commit(shard: number, head: ShardHead, spans: Span[]): void {
+    transaction(this.#db, () => {
+      for (const { task_id, seq, start, length } of spans) this.#addSpan.run([task_id, seq, start, length]);
+      this.#moveHead.run([shard, head.progress.position, JSON.stringify(head)]);
+    });
+  }
+
+  spansOf(taskId: string, fromSeq: number, limit: number): Span[] {
+    const sql = 'SELECT task_id, seq, start, length FROM spans WHERE task_id = ? AND seq >= ? ORDER BY seq LIMIT ?';
+    return this.#db.prepare(sql).all([taskId, fromSeq, limit]) as Span[];
+  }
+
+  close(): void {
+    closeDatabase(this.#db);
+  }
+}

@@ -1,0 +1,53 @@
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Bus } from '../../bus/bus.ts';
+import type { Closable } from '../../bus/ports.ts';
+import { persist } from '../../bus/runtime.ts';
+import { shardName } from '../../core/proofs/checkpoint.ts';
+import { signerOf, type Signer } from '../../core/proofs/note.ts';
+import { Catalog } from './catalog.ts';
+import { Notary } from './notary.ts';
+import { ShardFiles } from './shard-files.ts';
+import { LedgerShard } from './shard.ts';
+
+export interface LedgerOptions {
+  folder: string;
+  /** The 32 bytes of the Ed25519 key. */
+  seed: Buffer;
+  onFatal(error: unknown): void;
+}
+
+export interface Ledger extends Closable {
+  shards: LedgerShard[];
+  notaries: Notary[];
+  catalog: Catalog;
+  signer: Signer;
+}
+
+/** Every ledger keeps every shard. Replicas compute the same bytes, so they need no coordination. */
+export async function startLedger(bus: Bus, { folder, seed, onFatal }: LedgerOptions): Promise<Ledger> {
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  const catalog = new Catalog(join(folder, 'catalog.db'));
+  const files = await Promise.all(bus.partitions.map((index) => ShardFiles.open(join(folder, shardName(index)))));
+  const signer = signerOf(`passdown/${bus.installation.id}`, seed);
+  const shards = files.map((own, index) => new LedgerShard(bus, index, own, catalog));
+  const notaries = shards.map((shard) => new Notary(bus, shard, signer, onFatal));
+  const stop = new AbortController();
+  let running: Promise<void>[] = [];
+  const close = async (): Promise<void> => {
+    stop.abort();
+    await Promise.all(running);
+    await Promise.all(files.map((own) => own.close()));
+    catalog.close();
+  };
+  try {
+    for (const shard of shards) await persist(bus.runtime, 'check the ledger', stop.signal, () => shard.check());
+  } catch (error) {
+    await close();
+    throw error;
+  }
+  running = [...shards, ...notaries].map((part) =>
+    part.run(stop.signal).catch((error: unknown) => (stop.signal.aborted ? undefined : onFatal(error))),
+  );
+  return { shards, notaries, catalog, signer, close };
+}

@@ -1,0 +1,212 @@
+// One partition's router. It proposes decisions; the log decides which of them count.
+import type { Bus } from '../../bus/bus.ts';
+import { EventsReader, START, type Progress } from '../../bus/events-reader.ts';
+import { HEAD_KEY, type Head, type Notice } from '../../bus/head.ts';
+import type { Cursor } from '../../bus/ports.ts';
+import { causeOf, Fatal, sleep } from '../../bus/runtime.ts';
+import { TOPIC } from '../../bus/topics.ts';
+import { apply, commandOf, propose, readCommand, type CommandRecord } from '../../core/decisions.ts';
+import { lettersOf, type Letter } from '../../core/letters.ts';
+import type { Rules } from '../../core/rules/decide.ts';
+import type { Draft } from '../../core/state.ts';
+import { parseEvents, tipAfter } from '../../core/winners.ts';
+import type { Decision } from '../../schemas/events.ts';
+import { MAX_BATCH_BYTES } from '../../schemas/limits.ts';
+import type { Outbox } from './outbox.ts';
+import { Overtaken, rowCache, Workspace, type RowCache } from './workspace.ts';
+
+const CACHE_BYTES = 16 * 1024 * 1024;
+const FORGET_EVERY_MS = 10_000;
+const FORGET_AT_ONCE = 2000;
+
+export interface ShardObserver {
+  /** Decisions that this router made, once they have won. */
+  decided(decisions: Decision[]): void;
+  diverged(): void;
+}
+
+export interface ShardOptions {
+  outbox?: Outbox;
+  observer?: ShardObserver;
+  rules?: Rules;
+  /** Hears of the marks that each commit added. */
+  onMarks(marks: string[]): void;
+}
+
+interface Batch {
+  state: Workspace;
+  letters: Letter[];
+  replies: Notice['replies'];
+}
+
+export class Shard {
+  readonly #bus: Bus;
+  readonly #partition: number;
+  readonly #options: ShardOptions;
+  readonly #cache: RowCache;
+  #progress: Progress = START;
+  #cursor: Cursor | undefined;
+  #forgetAtMs = 0;
+
+  constructor(bus: Bus, partition: number, options: ShardOptions) {
+    this.#bus = bus;
+    this.#partition = partition;
+    this.#options = options;
+    this.#cache = rowCache(Math.ceil(CACHE_BYTES / bus.partitions.length));
+  }
+
+  /** The store's position, while this shard has caught up and takes commands. */
+  get servingAt(): number | undefined {
+    return this.#cursor && this.#progress.position;
+  }
+
+  /** Drops what is in memory and starts again from the store. */
+  readonly restart = (): void => this.#cursor?.close();
+
+  /** Whatever goes wrong, the remedy is the same: read the store, catch up from `events`, go on. */
+  async run(signal: AbortSignal): Promise<void> {
+    const { runtime } = this.#bus;
+    signal.addEventListener('abort', this.restart);
+    for (let failures = 0; !signal.aborted;) {
+      try {
+        await this.#catchUp(signal);
+        await this.#serve(signal, () => (failures = 0));
+      } catch (error) {
+        if (error instanceof Fatal) throw error;
+        if (!(error instanceof Overtaken) && failures % 20 === 0 && !signal.aborted) {
+          runtime.logger.warn({ partition: this.#partition, ...causeOf(error) }, 'router interrupted; catching up');
+        }
+        await sleep(runtime, Math.min(10 * 2 ** failures++, 1000), signal);
+      }
+    }
+  }
+
+  async #catchUp(signal: AbortSignal): Promise<void> {
+    const { log, store, installation, runtime } = this.#bus;
+    const partition = this.#partition;
+    const { position, values } = await store.read(partition, [HEAD_KEY]);
+    const head = values[0] === undefined ? undefined : (JSON.parse(values[0]) as Head);
+    const end = await log.end(TOPIC.events, partition);
+    const remedy = 'Check the settings. If the log is the right one, empty the store: it is rebuilt from the log.';
+    if (head && head.v !== 1) throw new Fatal('The store was written by a newer release of Passdown');
+    if (head && head.installation !== installation.id)
+      throw new Fatal(`The store belongs to another installation. ${remedy}`);
+    if (position > end)
+      throw new Fatal(`The store is ahead of the log on partition ${partition} (${position} > ${end}). ${remedy}`);
+
+    this.#cache.clear();
+    this.#progress = { position, tip: head?.tip ?? START.tip };
+    const reader = new EventsReader(this.#progress, (offset) => {
+      runtime.logger.error({ partition, offset }, 'a losing record on events differs from the winner');
+      this.#options.observer?.diverged();
+    });
+    for await (const winners of reader.until(log, partition, end)) {
+      signal.throwIfAborted();
+      const batch = this.#newBatch();
+      const decisions = winners.map((winner) => ({ offset: winner.offset, decision: parseEvents(winner) }));
+      await batch.state.prefetch(decisions.flatMap(({ decision }) => commandOf(decision) ?? []));
+      for (const { offset, decision } of decisions) {
+        await this.#take(batch, decision, await batch.state.run(() => apply(batch.state, decision)), offset);
+      }
+      await this.#finish(batch, reader.progress, reader.progress.position >= end);
+    }
+    if (position === end && !head?.ready) await this.#finish(this.#newBatch(), this.#progress, true);
+  }
+
+  async #serve(signal: AbortSignal, onProgress: () => void): Promise<void> {
+    if (signal.aborted) return;
+    const cursor = (this.#cursor = this.#bus.log.follow(
+      TOPIC.commands,
+      this.#partition,
+      this.#progress.tip.next_command,
+    ));
+    try {
+      for (let records; (records = await cursor.next()).length > 0;) {
+        const pending = records.map(({ offset, timeMs, value }): CommandRecord => {
+          const text = value.toString();
+          return { offset, timeMs, text, command: readCommand(text) };
+        });
+        while (pending.length > 0 && !signal.aborted) pending.splice(0, await this.#propose(pending));
+        onProgress();
+      }
+    } finally {
+      cursor.close();
+      this.#cursor = undefined;
+    }
+  }
+
+  /** Decides as many of the commands as fit in one append. Returns how many. */
+  async #propose(records: CommandRecord[]): Promise<number> {
+    const { log, runtime, payloads } = this.#bus;
+    const partition = this.#partition;
+    const batch = this.#newBatch();
+    await batch.state.prefetch(records.flatMap(({ command }) => command ?? []));
+    const { position } = this.#progress;
+    let { tip } = this.#progress;
+    const made: { value: string; decision: Decision }[] = [];
+    let bytes = 0;
+    for (const record of records) {
+      const { decision, text, state, fault } = await batch.state.run(() =>
+        propose(batch.state, tip, record, this.#options.rules),
+      );
+      if (made.length > 0 && (bytes += text.length) > MAX_BATCH_BYTES) break;
+      if (fault)
+        runtime.logger.error(
+          { partition, offset: record.offset, request_id: record.command?.request_id, ...causeOf(fault) },
+          'command faulted',
+        );
+      if (record.command) payloads.keep(partition, record.offset, record.command);
+      await this.#take(batch, decision, state, position + made.length);
+      made.push({ value: text, decision });
+      tip = tipAfter(decision);
+      if (text.length > MAX_BATCH_BYTES) break;
+    }
+    // A batch that lands right after the known tail has won. Otherwise only reading `events` back can tell.
+    if (
+      (await log.append(
+        TOPIC.events,
+        partition,
+        made.map(({ value }) => ({ value })),
+      )) !== position
+    )
+      throw new Overtaken();
+    await this.#finish(batch, { position: position + made.length, tip }, true);
+    this.#options.observer?.decided(made.map(({ decision }) => decision));
+    return made.length;
+  }
+
+  #newBatch(): Batch {
+    return {
+      state: new Workspace(this.#bus.store, this.#partition, this.#progress.position, this.#cache),
+      letters: [],
+      replies: [],
+    };
+  }
+
+  async #take(batch: Batch, decision: Decision, after: Draft, offset: number): Promise<void> {
+    const { outbox } = this.#options;
+    if (outbox && offset >= outbox.sent.offset) {
+      for (const letter of await batch.state.run(() => lettersOf(decision, batch.state, after)))
+        batch.letters.push(letter);
+    }
+    batch.state.absorb(after);
+    const command = commandOf(decision);
+    if (command) batch.replies.push([command.id, decision.reply]);
+  }
+
+  /** For winners only: the agents' records go out, and then the state is committed, which answers whoever waits. */
+  async #finish({ state, letters, replies }: Batch, progress: Progress, ready: boolean): Promise<void> {
+    const { outbox, onMarks } = this.#options;
+    const policy = letters.length > 0 ? await state.run(() => state.get('policy', '')?.policy) : undefined;
+    if (policy) await outbox?.send(letters, policy);
+    outbox?.sent.advance(progress.position);
+    const timeMs = Date.parse(progress.tip.time);
+    if (timeMs >= this.#forgetAtMs && (await state.forgetReplies(progress.tip.time, FORGET_AT_ONCE)) < FORGET_AT_ONCE) {
+      this.#forgetAtMs = timeMs + FORGET_EVERY_MS;
+    }
+    const head: Head = { v: 1, installation: this.#bus.installation.id, tip: progress.tip, ready };
+    const marks = await state.commit(progress.position, head, replies);
+    this.#progress = progress;
+    onMarks(marks);
+  }
+}

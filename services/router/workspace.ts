@@ -1,0 +1,140 @@
+import { LRUCache } from 'lru-cache';
+import { HEAD_KEY, type Head, type Notice } from '../../bus/head.ts';
+import type { Store } from '../../bus/ports.ts';
+import { INDEX, marksOf, readMark } from '../../core/marks.ts';
+import { keyOf, NotLoaded, type Draft, type State, type Table, type Tables } from '../../core/state.ts';
+import type { Command } from '../../schemas/commands.ts';
+
+/** The store is not where this router left it: it was flushed or restored, or another router has gone on. */
+export class Overtaken extends Error {}
+
+export type RowCache = LRUCache<string, object>;
+
+export function rowCache(bytes: number): RowCache {
+  return new LRUCache({ maxSize: bytes });
+}
+
+/** The state for one batch: rows as the store has them at one position, and the batch's changes on top. */
+export class Workspace implements State {
+  readonly #store: Store;
+  readonly #partition: number;
+  readonly #position: number;
+  readonly #cache: RowCache;
+  readonly #loaded = new Map<string, unknown>();
+  readonly #changed = new Map<string, unknown>();
+
+  constructor(store: Store, partition: number, position: number, cache: RowCache) {
+    this.#store = store;
+    this.#partition = partition;
+    this.#position = position;
+    this.#cache = cache;
+  }
+
+  get<T extends Table>(table: T, id: string): Tables[T] | undefined {
+    const key = keyOf(table, id);
+    if (this.#changed.has(key)) return this.#changed.get(key) as Tables[T] | undefined;
+    if (!this.#has(key)) throw new NotLoaded(key);
+    return this.#loaded.get(key) as Tables[T] | undefined;
+  }
+
+  /** Fetches in two reads what these commands will most likely need. `run` fetches whatever else they do. */
+  async prefetch(commands: readonly Command[]): Promise<void> {
+    const requestIds = commands.flatMap((command) =>
+      command.type === 'tick' ? command.body.request_ids : (command.request_id ?? []),
+    );
+    await this.#load([
+      keyOf('policy', ''),
+      ...commands.map(({ id }) => keyOf('reply', id)),
+      ...commands.flatMap(({ task_id }) => (task_id === undefined ? [] : keyOf('task', task_id))),
+      ...requestIds.map((id) => keyOf('handoff', id)),
+    ]);
+    const taskIds = requestIds.flatMap((id) => this.get('handoff', id)?.task_id ?? []);
+    await this.#load(taskIds.map((id) => keyOf('task', id)));
+  }
+
+  /** Runs a pure function of this state, again after each row that it turns out to need. */
+  async run<T>(work: () => T): Promise<T> {
+    for (;;) {
+      try {
+        return work();
+      } catch (error) {
+        if (!(error instanceof NotLoaded)) throw error;
+        await this.#load([error.key]);
+      }
+    }
+  }
+
+  absorb(draft: Draft): void {
+    for (const [key, row] of draft.changes) this.#changed.set(key, row);
+  }
+
+  /** Drops up to `limit` stored replies that had run out by this log time. Returns how many. */
+  async forgetReplies(time: string, limit: number): Promise<number> {
+    const marks = await this.#store.scan(this.#partition, {
+      after: `${INDEX.forget}/`,
+      before: `${INDEX.forget}/${time}`,
+      limit,
+    });
+    const keys = marks.map((mark) => keyOf('reply', readMark(mark).id));
+    await this.#load(keys);
+    for (const key of keys) if (!this.#changed.has(key)) this.#changed.set(key, undefined);
+    return keys.length;
+  }
+
+  /** Writes the changes, their marks and the new position in one step. Returns the marks that were added. */
+  async commit(position: number, head: Head, replies: Notice['replies']): Promise<string[]> {
+    await this.#load([...this.#changed.keys()]);
+    const rows: [string, string | null][] = [];
+    const [addMarks, removeMarks]: [string[], string[]] = [[], []];
+    for (const [key, row] of this.#changed) {
+      const [before, after] = [marksOf(key, this.#loaded.get(key)), marksOf(key, row)];
+      addMarks.push(...after.filter((mark) => !before.includes(mark)));
+      removeMarks.push(...before.filter((mark) => !after.includes(mark)));
+      rows.push([key, row === undefined ? null : JSON.stringify(row)]);
+    }
+    const notice: Notice = {
+      partition: this.#partition,
+      position,
+      replies,
+      changed: rows.map(([key]) => key).filter((key) => !key.startsWith('reply/') && !key.startsWith('task/')),
+      indexes: [...new Set(addMarks.map((mark) => mark.slice(0, mark.indexOf('/'))))],
+    };
+    const committed = await this.#store.commit(this.#partition, {
+      from: this.#position,
+      position,
+      rows: [...rows, [HEAD_KEY, JSON.stringify(head)]],
+      addMarks,
+      removeMarks,
+      notice: head.ready ? JSON.stringify(notice) : undefined,
+    });
+    if (!committed) throw new Overtaken();
+    for (const [key, text] of rows) this.#remember(key, this.#changed.get(key), text?.length);
+    return addMarks;
+  }
+
+  #has(key: string): boolean {
+    if (this.#loaded.has(key)) return true;
+    const row = this.#cache.get(key);
+    if (row) this.#loaded.set(key, row);
+    return row !== undefined;
+  }
+
+  #remember(key: string, row: unknown, size: number | undefined): void {
+    if (size === undefined || key.startsWith('reply/')) this.#cache.delete(key);
+    else this.#cache.set(key, row as object, { size });
+  }
+
+  async #load(wanted: string[]): Promise<void> {
+    const keys = [...new Set(wanted)].filter((key) => !this.#has(key));
+    if (keys.length === 0) return;
+    const { position, values } = await this.#store.read(this.#partition, keys);
+    // Nobody decides on a successor's state, or on a flushed one.
+    if (position !== this.#position) throw new Overtaken();
+    keys.forEach((key, index) => {
+      const text = values[index];
+      const row: unknown = text === undefined ? undefined : JSON.parse(text);
+      this.#loaded.set(key, row);
+      this.#remember(key, row, text?.length);
+    });
+  }
+}
