@@ -1,0 +1,102 @@
+import { randomUUID } from 'node:crypto';
+import type { Action } from '../schemas/bodies.ts';
+import type { Handoff } from '../schemas/handoff.ts';
+import { checkedResult, listedChoices } from './result.ts';
+import { retrying } from './retry.ts';
+import type { ActionChoice, ActionRequest, Call, CallOptions, Request, Result, Transport } from './types.ts';
+import { Worker, type Handler, type WorkOptions } from './worker.ts';
+
+export interface ClientOptions {
+  /** How long a command is sent again through an outage. 60 by default. Waiting for a result has no limit. */
+  retrySeconds?: number;
+}
+
+/** An agent's client. It has the same methods over HTTP and over Kafka. */
+export class Client {
+  readonly #transport: Transport;
+  readonly #retryMs: number;
+  readonly #workers = new Set<Worker>();
+
+  protected constructor(transport: Transport, { retrySeconds = 60 }: ClientOptions) {
+    this.#transport = transport;
+    this.#retryMs = retrySeconds * 1000;
+  }
+
+  /** Hands off and waits for the end. After a restart, the same call finds the same handoff. */
+  handoff(request: ActionRequest, options?: CallOptions): Promise<Result<ActionChoice>>;
+  handoff<const C extends string>(
+    request: Request<C> & { question: object },
+    options?: CallOptions,
+  ): Promise<Result<C>>;
+  handoff(request: Request, options?: CallOptions): Promise<Result>;
+  async handoff(request: Request, { signal }: CallOptions = {}): Promise<Result> {
+    const handoff = await this.#send({ type: 'handoff.request', body: request, willWait: true, signal });
+    const choices = listedChoices(request);
+    return handoff.terminal ? checkedResult(handoff, choices) : this.result(handoff.request_id, { choices, signal });
+  }
+
+  /** Hands off and returns at once. Keep `request_id`, and collect the end with `result`. */
+  request(request: Request, options: CallOptions = {}): Promise<Handoff> {
+    return this.#send({ type: 'handoff.request', body: request, ...options });
+  }
+
+  /** Waits for a handoff to end, through any outage. Give `choices` for a typed `choice`; any other is refused. */
+  result<const C extends string>(
+    requestId: string,
+    options: CallOptions & { choices: readonly C[] },
+  ): Promise<Result<C>>;
+  result(requestId: string, options?: CallOptions & { choices?: readonly string[] }): Promise<Result>;
+  async result(
+    requestId: string,
+    { choices, signal }: CallOptions & { choices?: readonly string[] } = {},
+  ): Promise<Result> {
+    for (;;) {
+      const handoff = await retrying(Infinity, signal, () => this.#transport.wait(requestId, signal));
+      if (handoff.terminal) return checkedResult(handoff, choices);
+    }
+  }
+
+  get(requestId: string, options: CallOptions = {}): Promise<Handoff> {
+    return this.#send({ type: 'handoff.get', request_id: requestId, body: {}, ...options });
+  }
+
+  cancel(requestId: string, { rationale, signal }: CallOptions & { rationale?: string } = {}): Promise<Handoff> {
+    return this.#send({ type: 'handoff.cancel', request_id: requestId, body: { rationale }, signal });
+  }
+
+  /** Spends an approval on exactly the approved action. The same key succeeds again; another is refused. */
+  redeem(
+    requestId: string,
+    redemption: { action: Action; redemption_key: string },
+    options: CallOptions = {},
+  ): Promise<Handoff> {
+    return this.#send({ type: 'handoff.redeem', request_id: requestId, body: redemption, ...options });
+  }
+
+  /** Takes the handoffs that are routed to this agent, until `stop` or `close`. */
+  work(handler: Handler, options: WorkOptions = {}): Worker {
+    const worker = new Worker(
+      this.#transport.supply(options.leaseSeconds),
+      (call) => this.#send(call),
+      handler,
+      options,
+    );
+    this.#workers.add(worker);
+    return worker;
+  }
+
+  /** Stops the workers, and then drops the connections. */
+  async close(): Promise<void> {
+    await Promise.all([...this.#workers].map((worker) => worker.stop()));
+    await this.#transport.close();
+  }
+
+  #send(call: Omit<Call, 'commandId'>): Promise<Handoff> {
+    let commandId = randomUUID();
+    return retrying(this.#retryMs, call.signal, (last) => {
+      // A refusal is stored under its command's id, so only a new id gets a new decision.
+      if (last?.status === 429) commandId = randomUUID();
+      return this.#transport.send({ ...call, commandId });
+    });
+  }
+}

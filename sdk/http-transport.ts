@@ -1,0 +1,53 @@
+import type { Grant, Handoff } from '../schemas/handoff.ts';
+import type { HttpConnection } from './http-connection.ts';
+import type { Call, Supply, Transport } from './types.ts';
+
+/** Under the idle timeout of common proxies. */
+const WAIT_SECONDS = 25;
+const MAX_CLAIMS = 100;
+
+const pathOf = (requestId: string): string => `/v1/handoffs/${encodeURIComponent(requestId)}`;
+
+export class HttpTransport implements Transport {
+  readonly #http: HttpConnection;
+
+  constructor(http: HttpConnection) {
+    this.#http = http;
+  }
+
+  async send({ type, request_id = '', body, commandId, willWait, signal }: Call): Promise<Handoff> {
+    if (type === 'handoff.get') return this.#http.json({ method: 'GET', path: pathOf(request_id), signal });
+    const path =
+      type === 'handoff.request'
+        ? `/v1/handoffs${willWait ? `?wait=${WAIT_SECONDS}` : ''}`
+        : `${pathOf(request_id)}/${type.slice('handoff.'.length)}`;
+    const headers = { 'idempotency-key': commandId };
+    const answer = await this.#http.json<Handoff | Grant>({
+      method: 'POST',
+      path,
+      body: JSON.stringify(body),
+      headers,
+      signal,
+    });
+    return 'handoff' in answer ? answer.handoff : answer;
+  }
+
+  wait(requestId: string, signal?: AbortSignal): Promise<Handoff> {
+    return this.#http.json({ method: 'GET', path: `${pathOf(requestId)}?wait=${WAIT_SECONDS}`, signal });
+  }
+
+  supply(lease_seconds: number | undefined): Supply {
+    return {
+      take: async (max, signal) => {
+        const body = JSON.stringify({ max: Math.min(max, MAX_CLAIMS), wait_seconds: WAIT_SECONDS, lease_seconds });
+        return (await this.#http.json<{ claims: Grant[] }>({ method: 'POST', path: '/v1/claims', body, signal }))
+          .claims;
+      },
+      close: async () => {},
+    };
+  }
+
+  async close(): Promise<void> {
+    this.#http.close();
+  }
+}

@@ -1,0 +1,1 @@
+export { KafkaPassdown, type KafkaPassdownOptions } from './passdown.ts';

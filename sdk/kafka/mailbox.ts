@@ -1,0 +1,70 @@
+import { unframe } from '../../bus/framing.ts';
+import type { Cursor, Log, LogRecord } from '../../bus/ports.ts';
+import type { AgentRecord } from '../../schemas/topics.ts';
+
+/** Undefined for a record that is not JSON, which no service writes. */
+export function readRecord({ value }: LogRecord): AgentRecord | undefined {
+  try {
+    return JSON.parse(unframe(value).json.toString()) as AgentRecord;
+  } catch {
+    return undefined;
+  }
+}
+
+export interface Expected {
+  /** Resolves undefined when the time passes, the signal aborts or the mailbox closes. */
+  arrival(ms: number, signal?: AbortSignal): Promise<AgentRecord | undefined>;
+  forget(): void;
+}
+
+/** Reads all of an agent's topic from now on, in no group, because a reply must reach the process that asked. */
+export class Mailbox {
+  readonly #cursors: Cursor[];
+  readonly #waiters = new Map<string, Set<(record?: AgentRecord) => void>>();
+
+  private constructor(cursors: Cursor[]) {
+    this.#cursors = cursors;
+    for (const cursor of cursors) void this.#read(cursor);
+  }
+
+  static async open(log: Log, topic: string, partitions: number): Promise<Mailbox> {
+    const ends = await Promise.all(Array.from({ length: partitions }, (_, partition) => log.end(topic, partition)));
+    return new Mailbox(ends.map((end, partition) => log.follow(topic, partition, end)));
+  }
+
+  /** `key` is a command id for its reply, or a request id for its result. Call it before sending. */
+  expect(key: string): Expected {
+    let arrive!: (record?: AgentRecord) => void;
+    const arrived = new Promise<AgentRecord | undefined>((resolve) => (arrive = resolve));
+    const waiters = this.#waiters.get(key) ?? new Set();
+    this.#waiters.set(key, waiters.add(arrive));
+    return {
+      async arrival(ms, signal) {
+        const giveUp = (): void => arrive();
+        const timer = setTimeout(giveUp, signal?.aborted ? 0 : ms);
+        signal?.addEventListener('abort', giveUp);
+        const record = await arrived;
+        clearTimeout(timer);
+        signal?.removeEventListener('abort', giveUp);
+        return record;
+      },
+      forget: () => {
+        if (waiters.delete(arrive) && waiters.size === 0) this.#waiters.delete(key);
+      },
+    };
+  }
+
+  close(): void {
+    this.#cursors.forEach((cursor) => cursor.close());
+    this.#waiters.forEach((waiters) => waiters.forEach((arrive) => arrive()));
+  }
+
+  async #read(cursor: Cursor): Promise<void> {
+    for (let batch; (batch = await cursor.next()).length > 0;) {
+      for (const record of batch.map(readRecord)) {
+        const key = record?.type === 'handoff.result' ? record.request_id : record?.in_reply_to;
+        if (key !== undefined) this.#waiters.get(key)?.forEach((arrive) => arrive(record));
+      }
+    }
+  }
+}

@@ -1,0 +1,59 @@
+import { readFileSync } from 'node:fs';
+import type { KafkaSettings } from '../../bus/kafka/client.ts';
+import { PassdownError } from '../../schemas/errors.ts';
+
+type Environment = Record<string, string | undefined>;
+
+const MECHANISMS = ['plain', 'scram-sha-256', 'scram-sha-512'] as const;
+
+export function badSetting(name: string, message: string): PassdownError {
+  return new PassdownError('invalid_setting', `${name} ${message}`);
+}
+
+/** The text of the file that a variable names. */
+export function fileSetting(env: Environment, name: string): string | undefined {
+  try {
+    return env[name] ? readFileSync(env[name], 'utf8') : undefined;
+  } catch (error) {
+    throw badSetting(name, `names a file that cannot be read (${(error as NodeJS.ErrnoException).code})`);
+  }
+}
+
+export function countSetting(env: Environment, name: string, max: number): number | undefined {
+  if (!env[name]) return undefined;
+  const count = Number(env[name]);
+  if (!Number.isInteger(count) || count < 1 || count > max)
+    throw badSetting(name, `must be a whole number from 1 to ${max}`);
+  return count;
+}
+
+function saslOf(env: Environment): KafkaSettings['sasl'] {
+  const { PASSDOWN_KAFKA_USERNAME: username, PASSDOWN_KAFKA_PASSWORD: password, PASSDOWN_KAFKA_SASL: given } = env;
+  if (!username && !password && !given) return undefined;
+  const mechanism = MECHANISMS.find((known) => known === given?.toLowerCase());
+  if (!mechanism) throw badSetting('PASSDOWN_KAFKA_SASL', `must be one of ${MECHANISMS.join(', ')}`);
+  if (!username || !password)
+    throw badSetting('PASSDOWN_KAFKA_SASL', 'needs PASSDOWN_KAFKA_USERNAME and PASSDOWN_KAFKA_PASSWORD');
+  return { mechanism, username, password };
+}
+
+/** The PASSDOWN_KAFKA_* variables and PASSDOWN_TOPIC_PREFIX. The services and the client read the same ones. */
+export function kafkaSettingsOf(env: Environment): KafkaSettings & { prefix: string } {
+  const brokers = (env.PASSDOWN_KAFKA_BROKERS ?? '').split(/[\s,]+/).filter(Boolean);
+  if (!brokers.every((broker) => /^[^:/]+:\d+$/.test(broker)))
+    throw badSetting('PASSDOWN_KAFKA_BROKERS', 'must be HOST:PORT[,HOST:PORT]');
+  const prefix = (env.PASSDOWN_TOPIC_PREFIX || 'passdown').replace(/[A-Za-z0-9]$/, '$&.');
+  if (!/^[\w.-]{1,100}$/.test(prefix))
+    throw badSetting('PASSDOWN_TOPIC_PREFIX', 'may hold letters, digits, dots, dashes and underscores');
+  const [ca, cert, key] = ['CA', 'CERT', 'KEY'].map((part) => fileSetting(env, `PASSDOWN_KAFKA_${part}_FILE`));
+  const tls = env.PASSDOWN_KAFKA_TLS?.toLowerCase() || 'false';
+  if (!['true', 'false', '1', '0'].includes(tls)) throw badSetting('PASSDOWN_KAFKA_TLS', 'must be true or false');
+  return {
+    brokers,
+    prefix,
+    tls: ca || cert ? { ca, cert, key } : tls === 'true' || tls === '1',
+    sasl: saslOf(env),
+    replication: countSetting(env, 'PASSDOWN_KAFKA_REPLICATION', 9),
+    sessionTimeoutMs: countSetting(env, 'PASSDOWN_KAFKA_SESSION_MS', 300_000),
+  };
+}

@@ -1,0 +1,124 @@
+import { randomUUID } from 'node:crypto';
+import { refusedByBroker } from '../../bus/kafka/connection.ts';
+import type { Log } from '../../bus/ports.ts';
+import { Fatal, type Runtime } from '../../bus/runtime.ts';
+import { TOPIC } from '../../bus/topics.ts';
+import { isRequestId, partitionOfRequest, requestIdOf } from '../../core/ids.ts';
+import type { HandoffRequest } from '../../schemas/bodies.ts';
+import { PassdownError } from '../../schemas/errors.ts';
+import type { Grant, Handoff } from '../../schemas/handoff.ts';
+import { MAX_HANDOFF_BYTES } from '../../schemas/limits.ts';
+import type { AgentRecord } from '../../schemas/topics.ts';
+import { retrying } from '../retry.ts';
+import type { Call, Supply, Transport } from '../types.ts';
+import { Mailbox } from './mailbox.ts';
+import { Offers } from './offers.ts';
+
+const REPLY_TIMEOUT_MS = 10_000;
+/** A result is pushed. Asking again now and then covers a process that was paused past the topic's retention. */
+const ASK_AGAIN_MS = 300_000;
+
+function kafkaError(error: unknown): PassdownError {
+  if (error instanceof PassdownError) return error;
+  const refusal = error instanceof Fatal ? error : refusedByBroker(error);
+  return new PassdownError(
+    refusal ? 'forbidden' : 'unavailable',
+    refusal?.message ?? `Kafka: ${(error as Error).message}`,
+  );
+}
+
+export class KafkaTransport implements Transport {
+  readonly #log: Log;
+  readonly #runtime: Runtime;
+  readonly #agent: string;
+  #opened: Promise<{ mailbox: Mailbox; partitions: number }> | undefined;
+  #closed = false;
+
+  constructor(log: Log, runtime: Runtime, agent: string) {
+    this.#log = log;
+    this.#runtime = runtime;
+    this.#agent = agent;
+  }
+
+  async send(call: Call): Promise<Handoff> {
+    if (call.type !== 'handoff.request') return (await this.#exchange(call)).handoff as Handoff;
+    const { task_id, idempotency_key } = call.body as HandoffRequest;
+    const request_id = requestIdOf(this.#agent, String(task_id), String(idempotency_key));
+    if (call.willWait) return this.#untilResult({ ...call, request_id });
+    return (await this.#exchange({ ...call, request_id })).handoff as Handoff;
+  }
+
+  wait(request_id: string, signal?: AbortSignal): Promise<Handoff> {
+    return this.#untilResult({ type: 'handoff.get', request_id, body: {}, commandId: randomUUID(), signal });
+  }
+
+  supply(lease_seconds: number | undefined): Supply {
+    return new Offers(this.#log, this.#runtime, TOPIC.agent(this.#agent), async ({ request_id, lease }, signal) => {
+      const call: Call = { type: 'handoff.claim', request_id, body: { lease, lease_seconds }, commandId: randomUUID() };
+      try {
+        return (await retrying(Infinity, signal, () => this.#exchange(call))) as Grant;
+      } catch (error) {
+        if (error instanceof PassdownError && (error.status === 409 || error.status === 404)) return undefined;
+        throw error;
+      }
+    });
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    (await this.#opened?.catch(() => undefined))?.mailbox.close();
+    await this.#log.close();
+  }
+
+  async #untilResult(call: Call): Promise<Handoff> {
+    const result = (await this.#open()).mailbox.expect(call.request_id as string);
+    try {
+      const handoff = (await this.#exchange(call)).handoff as Handoff;
+      // The acknowledgement of a request is brief, and its result follows even if it has already ended.
+      if (handoff.terminal && call.type === 'handoff.get') return handoff;
+      const ended = await result.arrival(handoff.terminal ? REPLY_TIMEOUT_MS : ASK_AGAIN_MS, call.signal);
+      return ended?.handoff ?? { ...handoff, terminal: false };
+    } finally {
+      result.forget();
+    }
+  }
+
+  async #exchange({ type, request_id = '', body, commandId, signal }: Call): Promise<AgentRecord> {
+    if (!isRequestId(request_id)) throw new PassdownError('not_found', 'There is no such handoff');
+    const value = JSON.stringify({ type, command_id: commandId, request_id, source_agent: this.#agent, ...body });
+    if (Buffer.byteLength(value) > MAX_HANDOFF_BYTES)
+      throw new PassdownError('too_large', 'The body is over the limit of 4 MiB');
+    const { mailbox, partitions } = await this.#open();
+    const expected = mailbox.expect(commandId);
+    try {
+      await this.#log.append(TOPIC.requestsOf(this.#agent), partitionOfRequest(request_id, partitions), [{ value }]);
+      const reply = await expected.arrival(REPLY_TIMEOUT_MS, signal);
+      if (!reply)
+        throw new PassdownError('timeout', 'No reply came in time. The outcome is unknown: send the same again');
+      if (reply.error) throw PassdownError.from(reply.error);
+      return reply;
+    } catch (error) {
+      throw kafkaError(error);
+    } finally {
+      expected.forget();
+    }
+  }
+
+  #open(): Promise<{ mailbox: Mailbox; partitions: number }> {
+    if (this.#closed) return Promise.reject(new Error('The client is closed'));
+    const open = async (): Promise<{ mailbox: Mailbox; partitions: number }> => {
+      const partitions = await this.#log.partitionsOf(TOPIC.requestsOf(this.#agent));
+      const own = partitions && (await this.#log.partitionsOf(TOPIC.agent(this.#agent)));
+      if (!own)
+        throw new PassdownError(
+          'unavailable',
+          `${this.#agent} has no topics yet. Is it in the policy, and is the prefix right?`,
+        );
+      return { partitions, mailbox: await Mailbox.open(this.#log, TOPIC.agent(this.#agent), own) };
+    };
+    return (this.#opened ??= open().catch((error: unknown) => {
+      this.#opened = undefined;
+      throw kafkaError(error);
+    }));
+  }
+}

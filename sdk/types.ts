@@ -1,0 +1,55 @@
+import type { Action, HandoffRequest } from '../schemas/bodies.ts';
+import type { Failure, Grant, Handoff } from '../schemas/handoff.ts';
+import type { AgentCommandType } from '../schemas/topics.ts';
+
+export type ActionChoice = 'approve' | 'reject';
+
+/** A request whose choice ids are the literal type `C`. */
+export type Request<C extends string = string> = Omit<HandoffRequest, 'question' | 'safe_default'> & {
+  question?: { text: string; choices: readonly { id: C; label: string; effect?: string }[] };
+  safe_default?: NoInfer<C>;
+};
+
+export type ActionRequest = Request<ActionChoice> & { action: Action };
+
+/** A handoff that has ended. Only `completed` has a `choice`, so a check of `choice` alone is safe. */
+export type Result<C extends string | undefined = string | undefined> = Omit<
+  Handoff,
+  'status' | 'choice' | 'default_choice'
+> &
+  (
+    | { status: 'completed'; choice: C; default_choice?: undefined }
+    | { status: 'expired' | 'unanswered'; choice?: undefined; default_choice?: C }
+    | { status: 'declined' | 'cancelled'; choice?: undefined; default_choice?: undefined }
+    | { status: 'failed'; choice?: undefined; default_choice?: undefined; error: Failure }
+  );
+
+export interface CallOptions {
+  /** Stops the waiting. It does not cancel the handoff. */
+  signal?: AbortSignal;
+}
+
+export interface Call extends CallOptions {
+  type: AgentCommandType;
+  request_id?: string;
+  body: object;
+  /** The same across retries, so that the command takes effect once. */
+  commandId: string;
+  /** For a request: the caller will wait for the end, which a transport may use to save a round trip. */
+  willWait?: boolean;
+}
+
+export interface Supply {
+  /** Waits a while for work, and returns up to `max` handoffs under exclusive leases. */
+  take(max: number, signal: AbortSignal): Promise<Grant[]>;
+  close(): Promise<void>;
+}
+
+/** One try of each operation. `Client` adds the retries. */
+export interface Transport {
+  send(call: Call): Promise<Handoff>;
+  /** Waits a while for the handoff to end, and returns it as it then stands. */
+  wait(requestId: string, signal?: AbortSignal): Promise<Handoff>;
+  supply(leaseSeconds: number | undefined): Supply;
+  close(): Promise<void>;
+}

@@ -1,0 +1,127 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Answer, Fail, Pass } from '../schemas/bodies.ts';
+import { PassdownError } from '../schemas/errors.ts';
+import type { Grant, Handoff } from '../schemas/handoff.ts';
+import { retrying } from './retry.ts';
+import type { Call, Supply } from './types.ts';
+
+/** What a handler returns: one of an answer, a pass, a decline and a failure. */
+export type Reaction =
+  | { answer: Omit<Answer, 'lease' | 'action_hash' | 'args'> }
+  | { pass: Omit<Pass, 'lease'> }
+  | { decline: { rationale?: string } }
+  | { fail: NonNullable<Fail['error']> };
+
+export interface Job {
+  /** Aborts when the work is no longer wanted: the lease was lost, the handoff ended, or the worker stops. */
+  readonly signal: AbortSignal;
+}
+
+export type Handler = (handoff: Handoff, job: Job) => Reaction | Promise<Reaction>;
+
+export interface WorkOptions {
+  /** How many handoffs at once. 1 by default. */
+  concurrency?: number;
+  /** How soon the work of a dead worker is offered again. The policy's `lease` by default. */
+  leaseSeconds?: number;
+  /** Hears of a handler that threw, a refused reaction, or a worker that had to stop. By default it is printed. */
+  onError?(error: unknown, handoff?: Handoff): void;
+}
+
+type Send = (call: Omit<Call, 'commandId'>) => Promise<Handoff>;
+
+function commandOf(reaction: Reaction, { action_hash }: Handoff): Pick<Call, 'type' | 'body'> {
+  if ('answer' in reaction) return { type: 'handoff.answer', body: { ...reaction.answer, action_hash } };
+  if ('pass' in reaction) return { type: 'handoff.pass', body: reaction.pass };
+  if ('decline' in reaction) return { type: 'handoff.decline', body: reaction.decline };
+  if ('fail' in reaction) return { type: 'handoff.fail', body: { error: reaction.fail } };
+  throw new TypeError('A handler must return { answer }, { pass }, { decline } or { fail }');
+}
+
+const isConflict = (error: unknown): boolean => error instanceof PassdownError && error.status === 409;
+
+export class Worker {
+  readonly #send: Send;
+  readonly #handler: Handler;
+  readonly #onError: NonNullable<WorkOptions['onError']>;
+  readonly #stop = new AbortController();
+  readonly #jobs = new Map<AbortController, Promise<void>>();
+  readonly #taking: Promise<void>;
+  #onRoom = (): void => {};
+
+  constructor(supply: Supply, send: Send, handler: Handler, { concurrency = 1, onError }: WorkOptions) {
+    if (!Number.isInteger(concurrency) || concurrency < 1)
+      throw new RangeError('concurrency must be a whole number of at least 1');
+    this.#send = send;
+    this.#handler = handler;
+    this.#onError =
+      onError ?? ((error, handoff) => console.error('passdown worker:', handoff?.request_id ?? '', error));
+    this.#taking = this.#take(supply, concurrency)
+      .catch((error: unknown) => (this.#stop.signal.aborted ? undefined : this.#onError(error)))
+      .finally(() => supply.close());
+  }
+
+  /** Takes no more, and lets running handlers finish. After the grace they are aborted, and their leases run out. */
+  async stop({ graceSeconds = 30 }: { graceSeconds?: number } = {}): Promise<void> {
+    this.#stop.abort();
+    this.#onRoom();
+    await this.#taking;
+    const finished = new AbortController();
+    await Promise.race([Promise.all(this.#jobs.values()), sleep(graceSeconds * 1000, 0, finished).catch(() => {})]);
+    finished.abort();
+    for (const job of this.#jobs.keys()) job.abort();
+  }
+
+  async #take(supply: Supply, concurrency: number): Promise<void> {
+    const { signal } = this.#stop;
+    while (!signal.aborted) {
+      if (this.#jobs.size >= concurrency) {
+        await new Promise<void>((resolve) => (this.#onRoom = resolve));
+        continue;
+      }
+      for (const grant of await retrying(Infinity, signal, () => supply.take(concurrency - this.#jobs.size, signal))) {
+        const job = new AbortController();
+        this.#jobs.set(
+          job,
+          this.#run(grant, job).finally(() => (this.#jobs.delete(job), this.#onRoom())),
+        );
+      }
+    }
+  }
+
+  async #run({ handoff, lease, lease_expires_at }: Grant, job: AbortController): Promise<void> {
+    const send = ({ type, body }: Pick<Call, 'type' | 'body'>): Promise<Handoff> =>
+      this.#send({ type, request_id: handoff.request_id, body: { ...body, lease } });
+    // Both times are the server's, so this machine's clock does not matter.
+    const leaseMs = Date.parse(lease_expires_at) - Date.parse(handoff.last_updated_at);
+    let beating = false;
+    const heart = setInterval(
+      () => {
+        if (job.signal.aborted) return clearInterval(heart);
+        if (beating) return;
+        beating = true;
+        void send({ type: 'handoff.heartbeat', body: {} })
+          .catch((error: unknown) => isConflict(error) && job.abort(error))
+          .finally(() => (beating = false));
+      },
+      Math.max(leaseMs / 3, 50),
+    );
+    let reacted = false;
+    try {
+      const command = commandOf(await this.#handler(handoff, job), handoff);
+      reacted = true;
+      if (!job.signal.aborted) await send(command);
+    } catch (error) {
+      if (job.signal.aborted) return;
+      this.#onError(error, handoff);
+      const refusal = reacted && error instanceof PassdownError ? error : undefined;
+      if (refusal?.retryable || isConflict(refusal)) return;
+      // The source is told at once. A thrown message may hold anything, so it stays in this process.
+      const message = refusal ? `The worker's reaction was refused: ${refusal.message}` : 'The worker’s handler threw';
+      const failure = { code: refusal ? 'invalid_reaction' : 'handler_error', message, retryable: !refusal };
+      await send({ type: 'handoff.fail', body: { error: failure } }).catch(() => {});
+    } finally {
+      clearInterval(heart);
+    }
+  }
+}
