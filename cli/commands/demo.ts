@@ -1,0 +1,39 @@
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { amlScenario, DEMO_POLICY } from '../demo/aml.ts';
+import { auditScenario } from '../demo/audit.ts';
+import { Narrator } from '../demo/narrator.ts';
+import { openStage } from '../demo/stage.ts';
+import { UsageError, type JsonOption } from '../output.ts';
+
+/** The demo applies its own policy, so it must never run on a real installation's folder. */
+function requireOwnFolder(data: string): void {
+  const policy = join(data, 'passdown.yaml');
+  if (!existsSync(data) || readdirSync(data).length === 0) return;
+  if (existsSync(policy) && readFileSync(policy, 'utf8') === DEMO_POLICY && !process.env.PASSDOWN_KAFKA_BROKERS) return;
+  throw new UsageError(`${data} is not empty; give the demo a new folder`);
+}
+
+export async function demo(options: JsonOption & { data?: string }): Promise<void> {
+  const data = options.data ?? mkdtempSync(join(tmpdir(), 'passdown-demo-'));
+  requireOwnFolder(data);
+  const narrator = new Narrator(options.json === true);
+  const stage = await openStage(data, DEMO_POLICY);
+  try {
+    narrator.note(`Passdown, ${stage.description}.`);
+    narrator.note('The agents are scripted; everything that they talk to is real.');
+    const handoff = await amlScenario(stage, narrator);
+    const audit = await auditScenario(stage, narrator);
+    narrator.note('');
+    narrator.note(
+      options.data
+        ? `Check it yourself: passdown ledger verify ${audit.export} --key '${audit.key}'`
+        : 'Next: `passdown init` writes a policy of your own. `--data DIR` keeps the demo’s ledger.',
+    );
+    if (options.json) console.log(JSON.stringify({ ok: true, handoff, ledger: audit }));
+  } finally {
+    await stage.close();
+    if (!options.data) rmSync(data, { recursive: true, force: true });
+  }
+}

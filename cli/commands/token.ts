@@ -1,0 +1,28 @@
+import { durationMs } from '../../schemas/duration.ts';
+import { print, UsageError, type JsonOption } from '../output.ts';
+import { Remote } from '../remote.ts';
+import { issueToken, secretOf } from '../wiring/secrets.ts';
+
+const KINDS = ['agent', 'human', 'auditor', 'admin'] as const;
+
+type Options = JsonOption & { data: string; expires?: string; revoke?: string } & Partial<
+    Record<(typeof KINDS)[number], string | true>
+  >;
+
+export async function token(options: Options): Promise<void> {
+  const { revoke, expires } = options;
+  if (revoke !== undefined) {
+    const body = revoke.includes('.') ? { token: revoke } : { token_id: revoke };
+    const revoked = await new Remote().send<{ token_id: string }>('POST', '/v1/tokens/revoke', body);
+    return print(options, revoked, `Token ${revoked.token_id} is revoked.`);
+  }
+  const [kind, ...others] = KINDS.filter((candidate) => options[candidate] !== undefined);
+  if (!kind || others.length > 0) throw new UsageError('Give one of --agent NAME, --human NAME, --auditor and --admin');
+  const id = options[kind] === true ? kind : String(options[kind]);
+  if (!/^[A-Za-z0-9][\w.-]{0,63}$/.test(id))
+    throw new UsageError('A name is 1 to 64 letters, digits, dots, dashes or underscores');
+  const lifetimeMs = expires === undefined ? undefined : durationMs(expires);
+  if (Number.isNaN(lifetimeMs)) throw new UsageError('--expires must be a duration up to 366d, such as 12h or 90d');
+  const issued = issueToken(secretOf(options.data, process.env), { kind, id }, lifetimeMs);
+  print(options, issued, issued.token);
+}

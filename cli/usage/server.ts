@@ -1,0 +1,41 @@
+import type { Command } from 'commander';
+import { DATA_OPTION, lazy } from './lazy.ts';
+
+export function addServerCommands(program: Command): void {
+  program
+    .command('demo')
+    .description('run the example scenarios end to end')
+    .option('--data <dir>', 'keep the data and the export here (default: a temporary folder)')
+    .action(lazy(() => import('../commands/demo.ts'), 'demo'));
+  program
+    .command('init')
+    .description('write a starter policy, a sample request and escalation rules for an agent’s prompt')
+    .argument('[dir]', 'where to write them', '.')
+    .action(lazy(() => import('../commands/init.ts'), 'init'));
+  program
+    .command('serve')
+    .description('run the services: embedded, or on Kafka and Redis when PASSDOWN_KAFKA_BROKERS is set')
+    .option('--policy <file>', 'the policy (default: passdown.yaml)')
+    .option(...DATA_OPTION)
+    .option('--port <n>', 'the HTTP port; 0 picks a free one', '8080')
+    .option('--host <address>', 'the address to listen on', '127.0.0.1')
+    .option('--only <services>', 'some of router,ledger,notifier,gateway')
+    .action(lazy(() => import('../commands/serve.ts'), 'serve'));
+  program
+    .command('token')
+    .description('print a new token, or revoke one')
+    .option(...DATA_OPTION)
+    .option('--agent <name>', 'for an agent of the policy')
+    .option('--human <name>', 'for a person of the policy')
+    .option('--auditor [name]', 'reads every handoff and the ledger')
+    .option('--admin [name]', 'also changes the policy and revokes tokens')
+    .option('--expires <duration>', 'such as 12h or 90d (default: never)')
+    .option('--revoke <token>', 'a token or its id; needs PASSDOWN_URL and an admin’s PASSDOWN_TOKEN')
+    .action(lazy(() => import('../commands/token.ts'), 'token'));
+  program
+    .command('doctor')
+    .description('check the set-up')
+    .option('--policy <file>', 'the policy', 'passdown.yaml')
+    .option(...DATA_OPTION)
+    .action(lazy(() => import('../commands/doctor.ts'), 'doctor'));
+}

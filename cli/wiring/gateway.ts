@@ -1,0 +1,30 @@
+import { Counter } from 'prom-client';
+import type { DeadLetter } from '../../schemas/topics.ts';
+import { Desk } from '../../services/gateway/desk.ts';
+import { gatewayPlugin, type GatewayOptions } from '../../services/gateway/gateway.ts';
+import { startKafkaDoor } from '../../services/gateway/kafka-door.ts';
+import type { Host } from './host.ts';
+import { urlSetting } from './settings.ts';
+
+export interface Neighbours extends Pick<GatewayOptions, 'keepAddresses'> {
+  hasLedger: boolean;
+}
+
+export async function wireGateway(host: Host, { hasLedger, keepAddresses }: Neighbours): Promise<void> {
+  const { app, bus, cluster, directory, env, metrics, secret, own, readyWhen, onFatal } = host;
+  const desk = new Desk(bus, directory);
+  const ledger = hasLedger ? 'here' : { url: urlSetting(env, 'PASSDOWN_LEDGER_URL', ['http', 'https']) };
+  await app.register(gatewayPlugin, { desk, secret, keepAddresses, ledger });
+  if (!cluster) return;
+  const deadLetters = new Counter({
+    name: 'passdown_dead_letters_total',
+    help: 'Records that the Kafka door refused',
+    labelNames: ['code'],
+    registers: [metrics],
+  });
+  const onDeadLetter = ({ code, topic, partition, offset, agent }: DeadLetter): void => {
+    deadLetters.inc({ code });
+    bus.runtime.logger.info({ code, topic, partition, offset, agent }, 'record refused');
+  };
+  readyWhen(own(startKafkaDoor({ desk, ...cluster, onDeadLetter }, onFatal)).ready);
+}
