@@ -1,3 +1,4 @@
+/* global module */
 const layers = '^(schemas|core|bus|services|sdk|cli|test|bench|scripts)/';
 const only = (name, from, allowed) => ({ name, severity: 'error', from, to: { path: layers, pathNot: allowed } });
 
@@ -9,7 +10,7 @@ module.exports = {
     only('services-never-import-each-other', { path: '^services/([^/]+)/' }, '^(schemas|core|bus|services/$1)/'),
     only('sdk-is-light', { path: '^sdk/', pathNot: '^sdk/kafka/' }, '^(schemas|core|sdk)/'),
     only('kafka-sdk-imports-bus', { path: '^sdk/kafka/' }, '^(schemas/|core/|sdk/|bus/kafka/|bus/[^/]+$)'),
-    only('examples-use-public-exports', { path: '^examples/' }, '^sdk/([^/]+/)?index\\.ts$'),
+    only('examples-use-public-exports', { path: '^examples/' }, '^sdk/(index|[^/]+/index)\\.ts$'),
     {
       name: 'core-is-pure',
       severity: 'error',

@@ -4,7 +4,6 @@ import ts from 'typescript-eslint';
 
 export default defineConfig(
   { ignores: ['dist', '.cache', '.passdown'] },
-  { files: ['**/*.cjs'], languageOptions: { sourceType: 'commonjs' } },
   js.configs.recommended,
   ts.configs.recommended,
   {
