@@ -33,6 +33,12 @@ function contextAt(payloads: Payloads, offset: number | undefined): HopContext |
   return command && { ...(command.body as { context?: HopContext }).context, salt: command.context?.salt };
 }
 
+function lastTraceparent(payloads: Payloads): string | undefined {
+  let last: string | undefined;
+  for (const { traceparent } of payloads.values()) last = traceparent ?? last;
+  return last;
+}
+
 /** What this principal may see, or undefined for no party. Without `payloads` the view is brief: it has no context. */
 export function viewFor(
   handoff: HandoffState,
@@ -68,6 +74,7 @@ export function viewFor(
     expires_at: handoff.expires_at,
     step_deadline: handoff.step_deadline,
     poll_after_seconds: ending ? undefined : status.startsWith('awaiting') ? 5 : 1,
+    traceparent: payloads && lastTraceparent(payloads),
   };
   const answeredIt = ending?.answered_by?.kind === principal.kind && ending.answered_by.id === principal.id;
   // Other parties' free text could repeat the context, so a cold target gets none of it.

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { HANDOFF_BODIES } from './bodies.ts';
 import { CONTACT_BODIES } from './contacts.ts';
 import { Policy } from './policy.ts';
-import { Actor, Count, ErrorBody, JsonObject, Key, RequestId, Sha256, Time } from './primitives.ts';
+import { Actor, Count, ErrorBody, JsonObject, Key, RequestId, Sha256, Time, Traceparent } from './primitives.ts';
 
 export const Installation = z.strictObject({ id: z.string(), partitions: z.int().min(1) });
 export type Installation = z.infer<typeof Installation>;
@@ -42,6 +42,7 @@ export const Envelope = z.strictObject({
   bytes: Count.optional(),
   context: z.strictObject({ salt: z.string(), hash: Sha256 }).optional(),
   shown_hash: Sha256.optional().describe('The hash of the view that an answering person was given'),
+  traceparent: Traceparent.optional(),
   reply_on_topic: z.strictObject({ command_id: z.string().optional() }).optional(),
 });
 export type Envelope = z.infer<typeof Envelope>;

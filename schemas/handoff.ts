@@ -101,6 +101,7 @@ export const Handoff = z.strictObject({
   redeemed_at: Time.optional(),
   metadata: JsonObject.optional(),
   resume_state: Json.optional(),
+  traceparent: z.string().optional().describe('W3C Trace Context: the span that last added to this handoff'),
 });
 export type Handoff = z.infer<typeof Handoff>;
 

@@ -10,6 +10,7 @@ export const Text = z.string().min(1);
 export const RequestId = z.string().regex(/^req_[0-9a-f]{40}$/, 'must be req_ and 40 hex digits');
 export const Sha256 = z.string().regex(/^[0-9a-f]{64}$/, 'must be 64 lower-case hex digits');
 export const Time = z.string().meta({ format: 'date-time' });
+export const Traceparent = z.string().describe('W3C Trace Context. An invalid value is ignored');
 export const Count = z.int().min(0);
 export const Share = z.number().min(0).max(1);
 /** Free-form values come from the strict JSON reader, so they need no second walk. */

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { HANDOFF_BODIES } from './bodies.ts';
 import { Handoff } from './handoff.ts';
-import { Count, ErrorBody, Key, Name, RequestId, Time } from './primitives.ts';
+import { Count, ErrorBody, Key, Name, RequestId, Time, Traceparent } from './primitives.ts';
 
 /** `handoff.get` changes nothing: the gateway answers it from the store. */
 export const AGENT_BODIES = { ...HANDOFF_BODIES, 'handoff.get': z.strictObject({}) };
@@ -13,6 +13,7 @@ export const AgentEnvelope = z.object({
   source_agent: Name.optional(),
   command_id: Key.optional(),
   request_id: RequestId.optional(),
+  traceparent: Traceparent.optional(),
 });
 
 /** A record of `requests` or `requests.<agent>`: the envelope and an HTTP body, flat. */

@@ -3,6 +3,7 @@ import type { Action } from '../schemas/bodies.ts';
 import type { Handoff } from '../schemas/handoff.ts';
 import { checkedResult, listedChoices } from './result.ts';
 import { retrying } from './retry.ts';
+import { traceCall, traceResult } from './tracing.ts';
 import type { ActionChoice, ActionRequest, Call, CallOptions, Request, Result, Transport } from './types.ts';
 import { Worker, type Handler, type WorkOptions } from './worker.ts';
 
@@ -32,7 +33,9 @@ export class Client {
   async handoff(request: Request, { signal }: CallOptions = {}): Promise<Result> {
     const handoff = await this.#send({ type: 'handoff.request', body: request, willWait: true, signal });
     const choices = listedChoices(request);
-    return handoff.terminal ? checkedResult(handoff, choices) : this.result(handoff.request_id, { choices, signal });
+    return handoff.terminal
+      ? traceResult(checkedResult(handoff, choices))
+      : this.result(handoff.request_id, { choices, signal });
   }
 
   /** Hands off and returns at once. Keep `request_id`, and collect the end with `result`. */
@@ -52,7 +55,7 @@ export class Client {
   ): Promise<Result> {
     for (;;) {
       const handoff = await retrying(Infinity, signal, () => this.#transport.wait(requestId, signal));
-      if (handoff.terminal) return checkedResult(handoff, choices);
+      if (handoff.terminal) return traceResult(checkedResult(handoff, choices));
     }
   }
 
@@ -96,7 +99,7 @@ export class Client {
     return retrying(this.#retryMs, call.signal, (last) => {
       // A refusal is stored under its command's id, so only a new id gets a new decision.
       if (last?.status === 429) commandId = randomUUID();
-      return this.#transport.send({ ...call, commandId });
+      return traceCall({ ...call, commandId }, (traced) => this.#transport.send(traced));
     });
   }
 }

@@ -15,13 +15,13 @@ export class HttpTransport implements Transport {
     this.#http = http;
   }
 
-  async send({ type, request_id = '', body, commandId, willWait, signal }: Call): Promise<Handoff> {
+  async send({ type, request_id = '', body, commandId, willWait, traceparent, signal }: Call): Promise<Handoff> {
     if (type === 'handoff.get') return this.#http.json({ method: 'GET', path: pathOf(request_id), signal });
     const path =
       type === 'handoff.request'
         ? `/v1/handoffs${willWait ? `?wait=${WAIT_SECONDS}` : ''}`
         : `${pathOf(request_id)}/${type.slice('handoff.'.length)}`;
-    const headers = { 'idempotency-key': commandId };
+    const headers = { 'idempotency-key': commandId, ...(traceparent && { traceparent }) };
     const answer = await this.#http.json<Handoff | Grant>({
       method: 'POST',
       path,

@@ -37,6 +37,8 @@ export interface Call extends CallOptions {
   commandId: string;
   /** For a request: the caller will wait for the end, which a transport may use to save a round trip. */
   willWait?: boolean;
+  /** Set only while the process traces. */
+  traceparent?: string;
 }
 
 export interface Supply {

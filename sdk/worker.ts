@@ -3,6 +3,7 @@ import type { Answer, Fail, Pass } from '../schemas/bodies.ts';
 import { PassdownError } from '../schemas/errors.ts';
 import type { Grant, Handoff } from '../schemas/handoff.ts';
 import { retrying } from './retry.ts';
+import { traceWork } from './tracing.ts';
 import type { Call, Supply } from './types.ts';
 
 /** What a handler returns: one of an answer, a pass, a decline and a failure. */
@@ -83,7 +84,7 @@ export class Worker {
         const job = new AbortController();
         this.#jobs.set(
           job,
-          this.#run(grant, job).finally(() => (this.#jobs.delete(job), this.#onRoom())),
+          traceWork(grant.handoff, () => this.#run(grant, job)).finally(() => (this.#jobs.delete(job), this.#onRoom())),
         );
       }
     }

@@ -14,6 +14,7 @@ import type { Actor } from '../../schemas/primitives.ts';
 import { Canonical, canonical, hashOf, sha256 } from '../canonical.ts';
 import { isRequestId, partitionOfRequest, partitionOfTask, requestIdOf } from '../ids.ts';
 import { agentOf } from '../policy/lookup.ts';
+import { cleanTraceparent } from '../traceparent.ts';
 import { refusal, validate } from './faults.ts';
 import { checkRequest } from './request-rules.ts';
 import { tooLarge } from './strict-json.ts';
@@ -37,6 +38,8 @@ export interface Submission extends Pick<Envelope, 'actor' | 'request_id' | 'sho
   body: unknown;
   /** The same key with the same content is the same command. Without one, each submission is new. */
   repeatKey?: string;
+  /** As it arrived. It is no part of the content, so a repeat from another trace is still a repeat. */
+  traceparent?: unknown;
 }
 
 /** Time and chance, which intake is given because it is pure. */
@@ -113,6 +116,7 @@ export function intake(submission: Submission, policy: Policy, partitions: numbe
     bytes,
     context: parts && { salt, hash: hashOf({ ...parts, salt }) },
     shown_hash,
+    traceparent: cleanTraceparent(submission.traceparent),
     reply_on_topic,
     body,
   } as Command;

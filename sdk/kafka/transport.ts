@@ -83,9 +83,16 @@ export class KafkaTransport implements Transport {
     }
   }
 
-  async #exchange({ type, request_id = '', body, commandId, signal }: Call): Promise<AgentRecord> {
+  async #exchange({ type, request_id = '', body, commandId, traceparent, signal }: Call): Promise<AgentRecord> {
     if (!isRequestId(request_id)) throw new PassdownError('not_found', 'There is no such handoff');
-    const value = JSON.stringify({ type, command_id: commandId, request_id, source_agent: this.#agent, ...body });
+    const value = JSON.stringify({
+      type,
+      command_id: commandId,
+      request_id,
+      source_agent: this.#agent,
+      traceparent,
+      ...body,
+    });
     if (Buffer.byteLength(value) > MAX_HANDOFF_BYTES)
       throw new PassdownError('too_large', 'The body is over the limit of 4 MiB');
     const { mailbox, partitions } = await this.#open();

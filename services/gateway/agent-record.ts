@@ -13,6 +13,7 @@ export interface AgentCommand {
   actor: Actor;
   command_id?: string;
   request_id?: string;
+  traceparent?: string;
   body: object;
 }
 
@@ -25,7 +26,7 @@ export function readAgentCommand(
   if (unreadable === 'too_large') throw tooLarge();
   if (unreadable) throw new PassdownError('invalid_json', 'The record’s batch could not be decompressed');
   const parsed = validate(AgentEnvelope, parseStrictJson(unframe(value).json));
-  const { type, source_agent, command_id, request_id, ...body } = parsed;
+  const { type, source_agent, command_id, request_id, traceparent, ...body } = parsed;
   if (topicAgent === undefined && !policy.shared_requests_topic) {
     throw new PassdownError('forbidden', 'The policy has turned the shared topic off; write to requests.<agent>');
   }
@@ -38,7 +39,7 @@ export function readAgentCommand(
     id,
     authenticated_by: topicAgent === undefined ? 'self_declared' : 'kafka_acl',
   };
-  return { type, actor, command_id, request_id, body };
+  return { type, actor, command_id, request_id, traceparent, body };
 }
 
 /** A string member of a record that was refused, found without parsing it, so that the refusal can still be addressed. */

@@ -53,13 +53,17 @@ export class DoorBatch {
     const place = `${this.#origin.topic}/${this.#origin.partition}/${record.offset}/${record.timeMs}`;
     try {
       if (!known) throw new PassdownError('unknown_schema', `The registry has no JSON schema with id ${schemaId}`);
-      const { type, actor, command_id, request_id, body } = readAgentCommand(record, this.#origin.agent, this.#policy);
+      const { type, actor, command_id, request_id, ...sent } = readAgentCommand(
+        record,
+        this.#origin.agent,
+        this.#policy,
+      );
       if (type !== 'handoff.get') {
         const submission = {
           type,
           actor,
           request_id,
-          body,
+          ...sent,
           repeatKey: command_id ?? place,
           reply_on_topic: { command_id },
         };

@@ -38,7 +38,8 @@ export function handoffRoutes(app: FastifyInstance, desk: Desk, waits: Waits): v
     request_id?: string,
   ): ReturnType<Desk['submit']> => {
     const repeatKey = request.headers['idempotency-key']?.toString();
-    return desk.submit({ type, actor: request.actor, request_id, body: jsonBody(request), repeatKey });
+    const { traceparent } = request.headers;
+    return desk.submit({ type, actor: request.actor, request_id, body: jsonBody(request), repeatKey, traceparent });
   };
 
   app.post('/v1/handoffs', { config: { callers: AGENTS } }, async (request, reply) => {
