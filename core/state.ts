@@ -5,6 +5,7 @@ import type { Hop, Proposal } from '../schemas/handoff.ts';
 import type { Step } from '../schemas/policy.ts';
 import type { Status } from '../schemas/statuses.ts';
 import type { Attempt } from './contacts/state.ts';
+import type { Interruptions, Load } from './load.ts';
 
 export interface HopEntry {
   hop: Hop;
@@ -55,6 +56,9 @@ export interface Tables {
   handoff: HandoffState;
   task: TaskState;
   reply: { reply: Reply; keep_until: string };
+  /** By source agent. */
+  load: Load;
+  interruptions: Interruptions;
   /** Partition 0 only. */
   revoked: { at: string };
 }

@@ -25,6 +25,8 @@ export const ERROR_STATUS = {
   attempt_taken: 409,
   too_large: 413,
   unsupported_media_type: 415,
+  rate_limited: 429,
+  too_many_open: 429,
   internal_error: 500,
   unexpected_result: 502,
   unavailable: 503,

@@ -1,5 +1,6 @@
 // Records of the `events` topic, and the events in them that the ledger keeps.
 import { z } from 'zod';
+import { LIMIT_EVENTS } from './agent-limits.ts';
 import { Action, HandoffRequest, Verdict } from './bodies.ts';
 import { Installation, PolicyVersion, type Command, type Reply } from './commands.ts';
 import { CONTACT_EVENTS } from './contacts.ts';
@@ -86,6 +87,7 @@ export const EVENT_DATA = {
   'handoff.failed': Ending,
   'approval.redeemed': z.strictObject({ action_hash: Sha256, redemption_key: z.string() }),
   ...CONTACT_EVENTS,
+  ...LIMIT_EVENTS,
 };
 export type EventType = keyof typeof EVENT_DATA;
 export type EventData<T extends EventType> = z.infer<(typeof EVENT_DATA)[T]>;

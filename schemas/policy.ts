@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { Limits, OwnLimits } from './agent-limits.ts';
 import { DURATION_PATTERN, durationMs } from './duration.ts';
 import { Channel, HandoffReason, Key, Name, Share, TransferMode } from './primitives.ts';
 
@@ -57,6 +58,7 @@ const Agent = z.strictObject({
   capabilities: list(Key).optional(),
   confidence_floor: Share.optional(),
   encoding: z.enum(['registry', 'json']).optional(),
+  limits: OwnLimits.optional(),
 });
 
 const Human = z.strictObject({
@@ -88,6 +90,7 @@ const rules = {
   actions: z.strictObject({ reversible: list(Key).default([]), irreversible: list(Key).default([]) }).prefault({}),
   lease: Duration.default('60s'),
   approval_lifetime: Duration.default('1h'),
+  limits: Limits.prefault({}),
   shared_requests_topic: z.boolean().default(true),
   agents: z.record(Name, entry(Agent)),
   routes: z.array(Route).default([]),

@@ -68,7 +68,10 @@ function catchUp(r: Ruling, request_id: string): unknown {
 /** Stores a command's first reply for its repeats. The router calls it for the decisions that it only reads, too. */
 export function rememberReply(state: Draft, id: string, now: string, reply: Reply): void {
   const stored = state.get('reply', id);
-  if (!stored || stored.keep_until <= now) state.set('reply', id, { reply, keep_until: later(now, KEEP_REPLY_MS) });
+  if (stored && stored.keep_until > now) return;
+  // A refusal that says when to come back must not outlast that time.
+  const pauseSeconds = reply.error?.retry_after_seconds;
+  state.set('reply', id, { reply, keep_until: later(now, pauseSeconds ? pauseSeconds * 1000 : KEEP_REPLY_MS) });
 }
 
 /** Pure: the same state and occasion give the same events and reply. Throws only what `state` throws. */

@@ -1,6 +1,7 @@
 import type { Event } from '../../schemas/events.ts';
 import type { TerminalStatus } from '../../schemas/statuses.ts';
 import { evolveAttempts } from '../contacts/state.ts';
+import { evolveLoad } from '../load.ts';
 import type { Draft, HandoffState, TaskState } from '../state.ts';
 
 function changeOf(handoff: HandoffState, event: Event): Partial<HandoffState> | undefined {
@@ -90,8 +91,10 @@ function evolveHandoff(state: Draft, event: Event): void {
   const handoff = event.request_id === undefined ? undefined : state.get('handoff', event.request_id);
   const change = handoff && changeOf(handoff, event);
   if (!change) return;
-  state.set('handoff', handoff.request_id, { ...handoff, ...change, updated_at: event.at });
+  const changed = { ...handoff, ...change, updated_at: event.at };
+  state.set('handoff', handoff.request_id, changed);
   if (event.type !== 'hop.added' && !change.ending) return;
+  evolveLoad(state, event, handoff, changed);
   const task = state.get('task', handoff.task_id) as TaskState;
   state.set(
     'task',

@@ -7,6 +7,7 @@ import { confidenceOf } from '../confidence.ts';
 import { actionHashOf } from '../ids.ts';
 import { later } from '../time.ts';
 import { asHolder } from './access.ts';
+import { checkOpenLimits } from './limits.ts';
 import { planFor } from './route.ts';
 import type { Ruling } from './ruling.ts';
 import { DAY_MS, oversightOf, startStep, type Cargo } from './steps.ts';
@@ -52,6 +53,7 @@ export function request(r: Ruling, { body, content_hash = '', bytes = 0 }: Comma
     command_offset: r.occasion.offset,
   });
   startStep(r, { ...planFor(r.policy, r.handoff), afresh: true }, commandCargo(r, signals));
+  checkOpenLimits(r);
   return {};
 }
 

@@ -10,6 +10,7 @@ import { agentOf, stepAllows } from '../policy/lookup.ts';
 import { currentHop, type HandoffState } from '../state.ts';
 import { later } from '../time.ts';
 import { endUnanswered, fail } from './endings.ts';
+import { withholdContacts } from './limits.ts';
 import { mustBeSupervised, type Plan } from './route.ts';
 import type { Ruling } from './ruling.ts';
 
@@ -111,7 +112,7 @@ export function startStep(r: Ruling, move: Move, cargo: Cargo): void {
     expires_at: renewed ? later(r.now, defaultExpiryMs(steps)) : handoff.expires_at,
     lease: step.agent && r.token('lease'),
   });
-  wantContacts(r);
+  if (!withholdContacts(r)) wantContacts(r);
 }
 
 /** Cargo for a hop that no command brought context for. The router says in a line what happened. */

@@ -3,8 +3,11 @@ import { INDEX } from '../../core/marks.ts';
 import type { Claims } from '../../schemas/bodies.ts';
 import { PassdownError } from '../../schemas/errors.ts';
 import type { Grant } from '../../schemas/handoff.ts';
+import { MAX_HANDOFF_BYTES } from '../../schemas/limits.ts';
 import type { Actor } from '../../schemas/primitives.ts';
 import { RECHECK_MS, type Desk, type OnGone } from './desk.ts';
+
+const MAX_ANSWER_BYTES = 2 * MAX_HANDOFF_BYTES;
 
 /** Finds work for agents that poll over HTTP. The index is a hint; the claim on the handoff's own partition decides. */
 export class Claimer {
@@ -34,11 +37,12 @@ export class Claimer {
           lost.clear();
           continue;
         }
-        const results = await Promise.allSettled(ids.slice(0, max).map((id) => this.#take(actor, id, lease_seconds)));
+        const tried = await this.#reserve(ids.slice(0, max));
+        const results = await Promise.allSettled(tried.map((id) => this.#take(actor, id, lease_seconds)));
         const grants = results.flatMap((result) => (result.status === 'fulfilled' ? (result.value ?? []) : []));
         if (grants.length > 0) return grants;
         for (const result of results) if (result.status === 'rejected') throw result.reason;
-        ids.slice(0, max).forEach((id) => lost.add(id));
+        tried.forEach((id) => lost.add(id));
       }
       return [];
     } finally {
@@ -46,9 +50,22 @@ export class Claimer {
     }
   }
 
+  /** The first of these handoffs that fit in one answer, and at least one. They are this poller's to take. */
+  async #reserve(ids: string[]): Promise<string[]> {
+    ids.forEach((id) => this.#taking.add(id));
+    let fitting: string[] = [];
+    try {
+      const handoffs = ids.length > 1 ? await Promise.all(ids.map((id) => this.#desk.bus.rows.handoff(id))) : [];
+      let bytes = 0;
+      fitting = ids.filter((_, index) => (bytes += handoffs[index]?.bytes ?? 0) <= MAX_ANSWER_BYTES);
+      return fitting;
+    } finally {
+      ids.slice(fitting.length).forEach((id) => this.#taking.delete(id));
+    }
+  }
+
   /** Undefined if another worker was first, or the handoff has moved on. */
   async #take(actor: Actor, request_id: string, lease_seconds: number | undefined): Promise<Grant | undefined> {
-    this.#taking.add(request_id);
     try {
       const { reply } = await this.#desk.submit({ type: 'handoff.claim', actor, request_id, body: { lease_seconds } });
       const { lease = '', lease_expires_at = '' } = reply;

@@ -11,6 +11,8 @@ import type { Reply } from '../../schemas/commands.ts';
 import type { Handoff } from '../../schemas/handoff.ts';
 import type { Policy } from '../../schemas/policy.ts';
 import type { Principal } from '../../schemas/primitives.ts';
+import { Rates } from './rates.ts';
+import { Turns } from './turns.ts';
 
 /** A waiter looks again this often, in case a notice was lost. */
 export const RECHECK_MS = 2000;
@@ -21,11 +23,14 @@ export type OnGone = (listener: () => void) => () => void;
 export class Desk {
   readonly bus: Bus;
   readonly directory: Directory;
+  readonly #rates = new Rates();
+  readonly #turns: Turns;
   #everyPartitionHasPolicy = false;
 
   constructor(bus: Bus, directory: Directory) {
     this.bus = bus;
     this.directory = directory;
+    this.#turns = new Turns(bus.runtime);
   }
 
   /** Rejects with `unavailable` until every partition can decide, so that no command is refused for want of a policy. */
@@ -44,8 +49,11 @@ export class Desk {
     const { type, actor, request_id = '' } = submission;
     const signs = type === 'handoff.answer' && actor.kind === 'human';
     const shown_hash = submission.shown_hash ?? (signs ? hashOf(await this.read(actor, request_id)) : undefined);
-    const sealed = this.admit({ ...submission, shown_hash }, await this.policy());
-    return { request_id: sealed.command.request_id as string, reply: await this.bus.submit(sealed) };
+    const policy = await this.policy();
+    this.#rates.count(submission, policy, this.bus.runtime.now());
+    const sealed = this.admit({ ...submission, shown_hash }, policy);
+    const reply = await this.#turns.take(actor, sealed.text.length, () => this.bus.submit(sealed));
+    return { request_id: sealed.command.request_id as string, reply };
   }
 
   /** Undefined for someone who is no party. */

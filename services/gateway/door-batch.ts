@@ -10,10 +10,12 @@ import type { Sealed } from '../../core/intake/intake.ts';
 import { agentOf } from '../../core/policy/lookup.ts';
 import { timeAt } from '../../core/time.ts';
 import { PassdownError } from '../../schemas/errors.ts';
+import { MAX_BATCH_BYTES } from '../../schemas/limits.ts';
 import type { Policy } from '../../schemas/policy.ts';
 import type { AgentRecord, DeadLetter } from '../../schemas/topics.ts';
 import { memberOf, readAgentCommand } from './agent-record.ts';
 import type { Desk } from './desk.ts';
+import type { Rates } from './rates.ts';
 
 export interface DoorParts {
   desk: Desk;
@@ -34,14 +36,22 @@ export class DoorBatch {
   readonly #parts: DoorParts;
   readonly #origin: Origin;
   readonly #policy: Policy;
-  readonly #commands: Sealed[] = [];
+  readonly #rates: Rates;
+  readonly commands: Sealed[] = [];
   readonly #replies: { agent: string; record: AgentRecord }[] = [];
   readonly #deadLetters: DeadLetter[] = [];
+  #bytes = 0;
 
-  constructor(parts: DoorParts, origin: Origin, policy: Policy) {
+  constructor(parts: DoorParts, origin: Origin, policy: Policy, rates: Rates) {
+    this.#rates = rates;
     this.#parts = parts;
     this.#origin = origin;
     this.#policy = policy;
+  }
+
+  /** A small record can ask for a large handoff, so replies count too. */
+  get full(): boolean {
+    return this.#bytes >= MAX_BATCH_BYTES;
   }
 
   /** Rejects only in an outage, which must not cost a good record. A bad record becomes a refusal. */
@@ -49,6 +59,7 @@ export class DoorBatch {
     const { desk, registry } = this.#parts;
     const { schemaId } = unframe(record.value);
     const known = schemaId === undefined || !registry || (await registry.knows(schemaId));
+    this.#bytes += record.value.length;
     // Stands in for a missing command_id, so that a record which is read twice takes effect once.
     const place = `${this.#origin.topic}/${this.#origin.partition}/${record.offset}/${record.timeMs}`;
     try {
@@ -67,10 +78,12 @@ export class DoorBatch {
           repeatKey: command_id ?? place,
           reply_on_topic: { command_id },
         };
-        return void this.#commands.push(desk.admit(submission, this.#policy));
+        this.#rates.count(submission, this.#policy, record.timeMs);
+        return void this.commands.push(desk.admit(submission, this.#policy));
       }
       if (request_id === undefined) throw refusal({ path: ['request_id'], message: 'is required' });
       const handoff = await desk.read(actor, request_id);
+      this.#bytes += JSON.stringify(handoff).length;
       const reply = {
         type: 'handoff.accepted',
         event_id: hashOf(place),
@@ -111,7 +124,7 @@ export class DoorBatch {
     const { desk, agentTopics, onDeadLetter } = this.#parts;
     const { log } = desk.bus;
     await Promise.all([
-      ...[...groupBy(this.#commands, ({ partition }) => partition)].map(([partition, commands]) =>
+      ...[...groupBy(this.commands, ({ partition }) => partition)].map(([partition, commands]) =>
         appendAll(
           log,
           TOPIC.commands,

@@ -44,10 +44,11 @@ export function handoffRoutes(app: FastifyInstance, desk: Desk, waits: Waits): v
 
   app.post('/v1/handoffs', { config: { callers: AGENTS } }, async (request, reply) => {
     const ms = waitMs(request);
+    const onGone = ms > 0 ? waits.of(reply) : undefined;
     const { request_id } = await submit(request, 'handoff.request');
     request.handoffId = request_id;
-    const handoff = await (ms > 0
-      ? desk.wait(request.actor, request_id, ms, waits.of(reply))
+    const handoff = await (onGone
+      ? desk.wait(request.actor, request_id, ms, onGone)
       : desk.read(request.actor, request_id));
     return reply.code(202).header('location', `/v1/handoffs/${request_id}`).send(handoff);
   });
@@ -56,15 +57,17 @@ export function handoffRoutes(app: FastifyInstance, desk: Desk, waits: Waits): v
     listHandoffs(desk, request.actor, validate(ListQuery, request.query)),
   );
 
-  app.get<ById>('/v1/handoffs/:id', { config: { callers: READERS } }, (request, reply) =>
-    desk.wait(request.actor, request.params.id, waitMs(request), waits.of(reply)),
-  );
+  app.get<ById>('/v1/handoffs/:id', { config: { callers: READERS } }, (request, reply) => {
+    const { actor, params } = request;
+    const ms = waitMs(request);
+    return ms > 0 ? desk.wait(actor, params.id, ms, waits.of(reply)) : desk.read(actor, params.id);
+  });
 
   app.get('/v1/changes', { config: { callers: READERS }, exposeHeadRoute: false }, (request, reply) => {
     const identify = (): Promise<Actor> => desk.directory.authenticate(request.headers.authorization, READERS);
+    const onGone = waits.of(reply);
     const lines = async function* (): AsyncGenerator<string> {
-      for await (const view of watchChanges(desk, identify, waits.of(reply)))
-        yield `${view ? JSON.stringify(view) : ''}\n`;
+      for await (const view of watchChanges(desk, identify, onGone)) yield `${view ? JSON.stringify(view) : ''}\n`;
     };
     return reply.type('application/x-ndjson').send(Readable.from(lines()));
   });

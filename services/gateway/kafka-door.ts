@@ -1,5 +1,5 @@
 // The Kafka door: reads `requests` and each `requests.<agent>`, and puts their records through intake.
-import type { Closable } from '../../bus/ports.ts';
+import type { Closable, LogRecord } from '../../bus/ports.ts';
 import { Position } from '../../bus/position.ts';
 import { Bell, persist } from '../../bus/runtime.ts';
 import { serveShares } from '../../bus/shares.ts';
@@ -7,9 +7,12 @@ import { deadLettersTopic, requestsTopic, TOPIC } from '../../bus/topics.ts';
 import { PassdownError } from '../../schemas/errors.ts';
 import { jsonSchema } from '../../schemas/json-schema.ts';
 import { DoorBatch, type DoorParts, type Origin } from './door-batch.ts';
+import { DoorWindow } from './door-window.ts';
+import { Rates } from './rates.ts';
 
 /** How soon the door notices an agent whose notice was lost, or partitions that an operator has added. */
 const REFRESH_MS = 30_000;
+const RECORDS_AT_ONCE = 500;
 
 export interface KafkaDoor extends Closable {
   /** Rejects until the topics of the policy in force exist. */
@@ -23,18 +26,24 @@ async function servePartition(parts: DoorParts, origin: Origin, signal: AbortSig
   const position = await persist(runtime, 'load a position', signal, () =>
     Position.load(log, runtime, 'gateway', topic, partition),
   );
+  const [rates, window] = [new Rates(), new DoorWindow(parts.desk.bus)];
   const cursor = log.follow(topic, partition, position.offset);
   signal.addEventListener('abort', cursor.close);
   try {
     for (let records; !signal.aborted && (records = await cursor.next()).length > 0;) {
-      const pending = records;
-      const batch = await persist(runtime, 'take requests in', signal, async () => {
-        const fresh = new DoorBatch(parts, origin, await parts.desk.policy());
-        for (const record of pending) await fresh.add(record);
-        return fresh;
-      });
-      await persist(runtime, 'write commands', signal, () => batch.write());
-      position.advance((records.at(-1)?.offset as number) + 1);
+      while (records.length > 0) {
+        const pending = records;
+        const policy = await persist(runtime, 'read the policy', signal, () => parts.desk.policy());
+        const batch = new DoorBatch(parts, origin, policy, rates);
+        let taken = 0;
+        await persist(runtime, 'take requests in', signal, async () => {
+          for (; taken < Math.min(pending.length, RECORDS_AT_ONCE) && !batch.full; taken++)
+            await batch.add(pending[taken] as LogRecord);
+        });
+        await persist(runtime, 'write commands', signal, () => batch.write());
+        position.advance((records.splice(0, taken).at(-1)?.offset as number) + 1);
+        await window.pass(batch.commands, signal);
+      }
     }
   } finally {
     cursor.close();
