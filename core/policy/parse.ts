@@ -1,4 +1,4 @@
-import { isMap, isScalar, isSeq, LineCounter, parseDocument, type Document } from 'yaml';
+import { isMap, isScalar, isSeq, LineCounter, parseDocument, type Document, type YAMLError } from 'yaml';
 import { PassdownError } from '../../schemas/errors.ts';
 import { MAX_POLICY_BYTES } from '../../schemas/limits.ts';
 import { PolicyFile } from '../../schemas/policy.ts';
@@ -33,7 +33,12 @@ export function checkPolicy(text: string): { policy: PolicyFile } | { problems: 
   const source = text.replace(/^\uFEFF/, '').replace(/\r(?!\n)/g, '\n');
   const document = parseDocument(source, { lineCounter: lines, prettyErrors: false, merge: true, logLevel: 'error' });
   if (document.errors.length > 0) {
-    return { problems: document.errors.slice(0, 5).map(({ pos, message }) => ({ line: lineAt(pos[0]), message })) };
+    // A repeated key is reported at the end of the line before it.
+    const placeOf = ({ pos, code }: YAMLError): number =>
+      pos[0] + (code === 'DUPLICATE_KEY' ? source.slice(pos[0]).search(/\S/) : 0);
+    return {
+      problems: document.errors.slice(0, 5).map((error) => ({ line: lineAt(placeOf(error)), message: error.message })),
+    };
   }
   let value: unknown;
   try {

@@ -9,7 +9,7 @@ fallback: { role: review }
 
 /**
  * Opens handoffs, injects the fault, and expects each to end once: by an answer with a lease from before the fault,
- * by a person, or by its deadline, which must not fire early. Returns how late the latest deadline fired.
+ * by a person, or by its deadline, which must not fire early.
  */
 export async function surviving(site, fault, expires_in_seconds = 3) {
   const open = (count, fields) => Promise.all(Array.from({ length: count }, () => site.request('a', aRequest(fields))));
@@ -50,5 +50,4 @@ export async function surviving(site, fault, expires_in_seconds = 3) {
     .slice(7)
     .map(({ last_updated_at, expires_at }) => Date.parse(last_updated_at) - Date.parse(expires_at));
   expect(Math.min(...lateness)).toBeGreaterThanOrEqual(0);
-  return Math.max(...lateness);
 }
