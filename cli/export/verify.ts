@@ -2,7 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import { createReadStream, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseCheckpoint, shardName, type Checkpoint } from '../../core/proofs/checkpoint.ts';
+import { readCheckpoint, shardName, type Checkpoint } from '../../core/proofs/checkpoint.ts';
 import { Frontier, leafHash } from '../../core/proofs/merkle.ts';
 import { openNote, ProofError, type Verifier } from '../../core/proofs/note.ts';
 import { checkRecord } from '../../core/proofs/record.ts';
@@ -24,7 +24,7 @@ function checkpointsOf(folder: string, verifier: Verifier): Checkpoint[] {
   for (let shard = 0; shard < (checkpoints[0]?.shards ?? 1); shard++) {
     const path = join(folder, shardName(shard), 'checkpoint');
     if (!existsSync(path)) throw new ProofError(`${shardName(shard)} is missing: there is no ${path}`);
-    const checkpoint = at(path, () => parseCheckpoint(openNote(readFileSync(path, 'utf8'), [verifier])));
+    const checkpoint = at(path, () => readCheckpoint(openNote(readFileSync(path, 'utf8'), [verifier])));
     const first = checkpoints[0] ?? checkpoint;
     if (
       checkpoint.shard !== shard ||

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
 import { lazy } from './lazy.ts';
 
 export function addLedgerCommands(program: Command): void {
@@ -24,4 +24,11 @@ export function addLedgerCommands(program: Command): void {
     .requiredOption('--key <key>', 'the verifier key, from somewhere other than the export')
     .option('--since <dir>', 'an older export, which this one must extend')
     .action(lazy(() => import('../commands/ledger-verify.ts'), 'verify'));
+
+  program
+    .command('replay')
+    .description('derive every decision again, from Kafka, an export or the server, and report any difference')
+    .addOption(new Option('--from <dir>', 'an export').conflicts('data'))
+    .option('--data <dir>', 'a stopped embedded server’s data folder')
+    .action(lazy(() => import('../commands/replay.ts'), 'replay'));
 }

@@ -15,8 +15,33 @@ export interface Signer extends Verifier {
   verifierKey: string;
 }
 
+/** Where in the ledger a fault is, as far as that is known. */
+export interface Place {
+  shard?: number;
+  seq?: number;
+}
+
 /** A record, a note, a proof or a key that does not hold up. */
-export class ProofError extends Error {}
+export class ProofError extends Error {
+  override readonly name = 'ProofError';
+  readonly shard?: number;
+  readonly seq?: number;
+
+  constructor(message: string, { shard, seq }: Place = {}) {
+    super(message);
+    this.shard = shard;
+    this.seq = seq;
+  }
+}
+
+/** Runs a check whose failure says only what is wrong, and adds what it is wrong with. */
+export function about<T>(subject: string, place: Place, check: () => T): T {
+  try {
+    return check();
+  } catch (error) {
+    throw error instanceof ProofError ? new ProofError(`${subject} ${error.message}`, place) : error;
+  }
+}
 
 function keyId(name: string, typedKey: Buffer): Buffer {
   return createHash('sha256').update(`${name}\n`).update(typedKey).digest().subarray(0, 4);

@@ -2,7 +2,7 @@
 import type { Bus } from '../../bus/bus.ts';
 import { Fatal, persist, sleep } from '../../bus/runtime.ts';
 import { TOPIC } from '../../bus/topics.ts';
-import { checkpointText, parseCheckpoint, shardName, type Checkpoint } from '../../core/proofs/checkpoint.ts';
+import { checkpointText, readCheckpoint, shardName, type Checkpoint } from '../../core/proofs/checkpoint.ts';
 import { signNote, type Signer } from '../../core/proofs/note.ts';
 import type { LedgerShard } from './shard.ts';
 
@@ -68,6 +68,6 @@ export class Notary {
     const { log } = this.#bus;
     const end = await log.end(TOPIC.checkpoints, this.#shard.index);
     const [record] = end > 0 ? await log.read(TOPIC.checkpoints, this.#shard.index, end - 1, 1) : [];
-    return record && parseCheckpoint(record.value.toString());
+    return record && readCheckpoint(record.value.toString());
   }
 }

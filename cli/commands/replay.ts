@@ -1,0 +1,30 @@
+import { shardName } from '../../core/proofs/checkpoint.ts';
+import { replayHistory } from '../../core/replay/replay.ts';
+import type { Difference } from '../../core/replay/replayer.ts';
+import { print, type JsonOption } from '../output.ts';
+import { withHistory, type SourceOptions } from '../replay/sources.ts';
+
+const brief = (value: unknown): string => JSON.stringify(value).slice(0, 200);
+
+function differenceLines(difference: Difference): string[] {
+  const { shard, command_offset, command = 'no command', at, request_id = '', path, recorded, derived } = difference;
+  return [
+    `${shardName(shard)}, command ${command_offset} (${command}) at ${at} ${request_id}`.trimEnd(),
+    `  ${path}: recorded ${brief(recorded)}, derived ${brief(derived)}`,
+  ];
+}
+
+export async function replay(options: JsonOption & SourceOptions): Promise<void> {
+  const report = await withHistory(options, async (history, source) => ({ ...(await replayHistory(history)), source }));
+  const { ok, source, decisions, shards, different, differences, not_derived } = report;
+  const read = `${decisions} decisions in ${shards} shard(s), from the ${source}`;
+  print(
+    options,
+    report,
+    ...differences.flatMap(differenceLines),
+    ok ? `OK: no difference in ${read}.` : `FAILED: ${different} difference(s) in ${read}.`,
+    ...(not_derived > 0 ? [`${not_derived} had no command to derive them from.`] : []),
+    ...(source === 'export' ? ['Replay checks no hash or signature; `passdown ledger verify` does.'] : []),
+  );
+  if (!ok) process.exitCode = 1;
+}
