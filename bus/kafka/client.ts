@@ -2,7 +2,6 @@ import { createRequire } from 'node:module';
 import { connect, isIP } from 'node:net';
 import { connect as connectTls } from 'node:tls';
 import kafkajs, { type ISocketFactory, type Kafka, type SASLOptions } from 'kafkajs';
-import { registerCodecs } from './codecs.ts';
 
 export interface KafkaSettings {
   brokers: string[];
@@ -47,10 +46,11 @@ const socketFactory: ISocketFactory = ({ host, port, ssl, onConnect }) => {
 /** With `ownTimeouts` the caller bounds each request, which spares a timer that fires ten times a second. */
 export function createKafka({ brokers, tls, sasl }: KafkaSettings, ownTimeouts: boolean): Kafka {
   stopIdleSpin();
-  registerCodecs();
+  // kafkajs begins every new connection at the list's first broker, and waits for ever if that one is frozen.
+  let turn = Math.floor(Math.random() * brokers.length);
   return new kafkajs.Kafka({
     clientId: 'passdown',
-    brokers,
+    brokers: () => [brokers[turn++ % brokers.length] as string],
     ssl: tls,
     sasl: sasl as SASLOptions | undefined,
     socketFactory,

@@ -1,23 +1,24 @@
-// kafkajs unpacks only gzip, without a bound, and one batch that it cannot unpack stops a partition for good.
+// Kafka's four codecs, each with a bound on what it unpacks.
 import { createRequire } from 'node:module';
 import { gunzipSync } from 'node:zlib';
 import { Decompress } from 'fzstd';
-import kafkajs from 'kafkajs';
 import { MAX_RECORD_BYTES } from '../../schemas/limits.ts';
-import type { LogRecord } from '../ports.ts';
 
 const require = createRequire(import.meta.url);
 const MAX_UNPACKED_BYTES = MAX_RECORD_BYTES;
-const MAX_PLACEHOLDERS = 100_000;
-/** The key of the empty records that stand for those of a batch that could not be unpacked. */
-export const UNREADABLE_KEY = '\0passdown:';
+const ZSTD_MAGIC = 0xfd2fb528;
+/** What zstd's highest level uses. */
+const ZSTD_MAX_WINDOW = 2 ** 27;
+const ZSTD_MAX_MOVED = 2 ** 32;
+
+export class TooLarge extends Error {}
 
 class Pieces {
   readonly #pieces: Uint8Array[] = [];
   #bytes = 0;
 
   reserve(bytes: number): void {
-    if (this.#bytes + bytes > MAX_UNPACKED_BYTES) throw new RangeError('too large');
+    if (this.#bytes + bytes > MAX_UNPACKED_BYTES) throw new TooLarge();
   }
 
   readonly add = (piece: Uint8Array): void => {
@@ -35,15 +36,15 @@ class Pieces {
 function unsnappy(packed: Buffer): Buffer {
   const { uncompress } = require('snappyjs') as { uncompress(block: Buffer): Buffer };
   const out = new Pieces();
-  const unpack = (block: Buffer): void => {
+  const add = (block: Buffer): void => {
     let size = 0;
     for (let at = 0; at < 5 && (at === 0 || block.readUInt8(at - 1) > 127); at++)
       size += (block.readUInt8(at) % 128) * 128 ** at;
     out.reserve(size);
     out.add(uncompress(block));
   };
-  if (packed.toString('latin1', 0, 8) !== '\x82SNAPPY\0') unpack(packed);
-  else for (let at = 16; at < packed.length;) unpack(packed.subarray(at + 4, (at += 4 + packed.readUInt32BE(at))));
+  if (packed.toString('latin1', 0, 8) !== '\x82SNAPPY\0') add(packed);
+  else for (let at = 16; at < packed.length;) add(packed.subarray(at + 4, (at += 4 + packed.readUInt32BE(at))));
   return out.join();
 }
 
@@ -59,61 +60,49 @@ function unlz4(packed: Buffer): Buffer {
   return (require('lz4-napi') as typeof import('lz4-napi')).decompressFrameSync(frame);
 }
 
+/**
+ * The decoder allocates each frame's window at once, and moves all of it for every block. So the frames are walked
+ * first, and what would cost too much memory or time is refused.
+ */
 function unzstd(packed: Buffer): Buffer {
-  const out = new Pieces();
-  // The decoder allocates the frame's window at once: its stated content size, or else its window size.
-  const descriptor = packed.readUInt8(4);
-  if (descriptor & 0x20) {
-    const at = 5 + ([0, 1, 2, 4][descriptor & 3] as number);
-    out.reserve(
-      descriptor >> 6 === 3 ? Number(packed.readBigUInt64LE(at)) : packed.readUIntLE(at, 2 ** (descriptor >> 6)),
-    );
-  } else {
-    out.reserve(2 ** (10 + (packed.readUInt8(5) >> 3)) / 8);
+  let moved = 0;
+  for (let at = 0; at < packed.length;) {
+    if (packed.readUInt32LE(at) !== ZSTD_MAGIC) throw new RangeError('Not a zstd frame');
+    const flags = packed.readUInt8(at + 4);
+    const single = (flags & 0x20) !== 0;
+    const sizeBytes = flags >> 6 ? 2 ** (flags >> 6) : Number(single);
+    const sizeAt = at + (single ? 5 : 6) + ([0, 1, 2, 4][flags & 3] as number);
+    const window = single
+      ? packed.readUIntLE(sizeAt, Math.min(sizeBytes, 6))
+      : 2 ** (10 + (packed.readUInt8(at + 5) >> 3));
+    at = sizeAt + sizeBytes;
+    for (let last = false; !last;) {
+      const header = packed.readUIntLE(at, 3);
+      last = (header & 1) === 1;
+      at += 3 + ((header & 6) === 2 ? 1 : header >> 3);
+      if (window > ZSTD_MAX_WINDOW || (moved += window) > ZSTD_MAX_MOVED) throw new TooLarge();
+    }
+    if (flags & 4) at += 4;
   }
+  const out = new Pieces();
   new Decompress(out.add).push(packed, true);
   return out.join();
 }
 
-function varint(value: number): number[] {
-  const bytes = [];
-  for (value *= 2; value > 127; value >>>= 7) bytes.push((value & 127) | 128);
-  return [...bytes, value];
-}
-
-/** As many empty records as the batch had. kafkajs gives a codec a slice, and the count is in the bytes before it. */
-function placeholders(packed: Buffer, why: LogRecord['unreadable']): Buffer {
-  const count = Buffer.from(packed.buffer, packed.byteOffset - 4, 4).readInt32BE();
-  const key = [...Buffer.from(UNREADABLE_KEY + why)];
-  const record = (index: number): Buffer => {
-    // Attributes, time delta, offset delta, key, an empty value, no headers.
-    const body = [0, 0, ...varint(index), ...varint(key.length), ...key, 0, 0];
-    return Buffer.from([...varint(body.length), ...body]);
-  };
-  return Buffer.concat(Array.from({ length: Math.min(count, MAX_PLACEHOLDERS) }, (_, index) => record(index)));
-}
-
-export function registerCodecs(): void {
-  const { CompressionCodecs, CompressionTypes } = kafkajs;
-  const gzip = require('kafkajs/src/protocol/message/compression/gzip') as object;
-  const codecs: [number, (packed: Buffer) => Buffer, object?][] = [
-    [CompressionTypes.GZIP, (packed) => gunzipSync(packed, { maxOutputLength: MAX_UNPACKED_BYTES }), gzip],
-    [CompressionTypes.Snappy, unsnappy],
-    [CompressionTypes.LZ4, unlz4],
-    [CompressionTypes.ZSTD, unzstd],
-  ];
-  for (const [type, unpack, compressor] of codecs) {
-    const decompress = (packed: Buffer): Buffer => {
-      try {
-        return unpack(packed);
-      } catch (error) {
-        const { message, code } = error as Error & { code?: string };
-        return placeholders(
-          packed,
-          message === 'too large' || code === 'ERR_BUFFER_TOO_LARGE' ? 'too_large' : 'corrupt',
-        );
-      }
-    };
-    (CompressionCodecs as Record<number, () => object>)[type] = () => ({ ...compressor, decompress });
+function gunzip(packed: Buffer): Buffer {
+  try {
+    return gunzipSync(packed, { maxOutputLength: MAX_UNPACKED_BYTES });
+  } catch (error) {
+    throw (error as { code?: string }).code === 'ERR_BUFFER_TOO_LARGE' ? new TooLarge() : error;
   }
+}
+
+/** By the number in a batch's attributes. */
+const CODECS = [(packed: Buffer): Buffer => packed, gunzip, unsnappy, unlz4, unzstd];
+
+/** Throws `TooLarge` before it has spent more than the limit, and anything else for bytes that are corrupt. */
+export function unpack(codec: number, packed: Buffer): Buffer {
+  const unpackWith = CODECS[codec];
+  if (!unpackWith) throw new RangeError('An unknown codec');
+  return unpackWith(packed);
 }

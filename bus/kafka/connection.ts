@@ -5,6 +5,8 @@ import { Fatal } from '../runtime.ts';
 import { errorTypeOf, RETRY } from './client.ts';
 
 const TIMEOUT_MS = 6000;
+const NEXT_SEED_AFTER_MS = 750;
+const SEEDS_TRIED = 3;
 
 function newCluster(kafka: Kafka): Cluster {
   let found: Cluster | undefined;
@@ -17,6 +19,29 @@ function newCluster(kafka: Kafka): Cluster {
     partitionAssigners: [capture as PartitionAssigner],
   });
   return found as Cluster;
+}
+
+const drop = (cluster: Cluster): void => void cluster.disconnect().catch(() => {});
+
+/** A frozen broker accepts a connection and says nothing, so the next seed is tried beside it. The first one wins. */
+function connectCluster(kafka: Kafka): Promise<Cluster> {
+  return new Promise((resolve, reject) => {
+    let timer: NodeJS.Timeout | undefined;
+    let settled = false;
+    const attempt = (left: number): void => {
+      if (left > 0) timer = setTimeout(attempt, NEXT_SEED_AFTER_MS, left - 1).unref();
+      const cluster = newCluster(kafka);
+      const end = (error?: Error): void => {
+        if (settled || error) drop(cluster);
+        settled = true;
+        clearTimeout(timer);
+        if (error) reject(error);
+        else resolve(cluster);
+      };
+      cluster.connect().then(() => end(), end);
+    };
+    attempt(SEEDS_TRIED - 1);
+  });
 }
 
 /** A refusal that only an operator can mend. */
@@ -33,7 +58,7 @@ export function refusedByBroker(error: unknown): Fatal | undefined {
 /** Connections to the brokers. After any failure they are dropped and made anew, with fresh metadata. */
 export class Connection {
   readonly #kafka: Kafka;
-  #current: { cluster: Cluster; ready: Promise<void>; topics: Set<string>; users: number } | undefined;
+  #current: { ready: Promise<Cluster>; topics: Set<string>; users: number } | undefined;
   #closed = false;
   readonly #abandon = new Set<(error: Error) => void>();
 
@@ -44,21 +69,17 @@ export class Connection {
   /** Runs one exchange, with metadata for `topics` loaded, and gives up on it after a few seconds. */
   async use<T>(topics: string[], work: (cluster: Cluster) => Promise<T>): Promise<T> {
     if (this.#closed) throw new Error('The Kafka connection is closed');
-    if (!this.#current) {
-      const cluster = newCluster(this.#kafka);
-      this.#current = { cluster, ready: cluster.connect(), topics: new Set(), users: 0 };
-    }
-    const current = this.#current;
+    const current = (this.#current ??= { ready: connectCluster(this.#kafka), topics: new Set(), users: 0 });
     const run = async (): Promise<T> => {
-      await current.ready;
+      const cluster = await current.ready;
       if (!topics.every((topic) => current.topics.has(topic))) {
-        await current.cluster.addMultipleTargetTopics(topics);
+        await cluster.addMultipleTargetTopics(topics);
         topics.forEach((topic) => current.topics.add(topic));
       }
-      return work(current.cluster);
+      return work(cluster);
     };
     const release = (): void => {
-      if (this.#current !== current && current.users === 0) current.cluster.disconnect().catch(() => {});
+      if (this.#current !== current && current.users === 0) current.ready.then(drop, () => {});
     };
     let abandon!: (error: Error) => void;
     const timer = setTimeout(() => abandon(new Error('Kafka did not answer in time')), TIMEOUT_MS);
@@ -82,7 +103,7 @@ export class Connection {
 
   close(): void {
     this.#closed = true;
-    if (this.#current?.users === 0) this.#current.cluster.disconnect().catch(() => {});
+    if (this.#current?.users === 0) this.#current.ready.then(drop, () => {});
     this.#current = undefined;
     this.#abandon.forEach((abandon) => abandon(new Error('The Kafka connection is closed')));
   }

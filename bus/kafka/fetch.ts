@@ -1,25 +1,11 @@
 // Single requests to a broker. kafkajs's typings do not describe these calls' results.
+import { createRequire } from 'node:module';
 import type { Broker } from 'kafkajs';
-import type { LogRecord } from '../ports.ts';
-import { UNREADABLE_KEY } from './codecs.ts';
+import { readBatches, type AbortedTransaction, type Fetched } from './record-batches.ts';
 
 const READ_COMMITTED = 1;
+/** Both what the broker sends, and about what one fetch may unpack to. */
 const MAX_RESPONSE_BYTES = 8 * 1024 * 1024;
-
-export interface FetchedMessage {
-  offset: string;
-  timestamp: string;
-  key: Buffer | null;
-  value: Buffer | null;
-  isControlRecord: boolean;
-  batchContext: { producerId: string; inTransaction: boolean };
-}
-
-export interface FetchedPartition {
-  partition: number;
-  abortedTransactions: { producerId: string; firstOffset: string }[];
-  messages: FetchedMessage[];
-}
 
 export interface Wanted {
   topic: string;
@@ -28,55 +14,79 @@ export interface Wanted {
   maxBytes: number;
 }
 
-export interface Fetched {
-  records: LogRecord[];
-  /** Where to fetch next. It passes the records that were left out. */
-  next: number;
+interface FetchedPartition {
+  partition: number;
+  errorCode: number;
+  aborted: AbortedTransaction[];
+  batches: Buffer;
 }
 
-/** Leaves out aborted records. kafkajs's own filter lets some through when transactions interleave. */
-export function committedRecords({ messages, abortedTransactions }: FetchedPartition, from: number): Fetched {
-  const upcoming = abortedTransactions.toSorted((a, b) => Number(b.firstOffset) - Number(a.firstOffset));
-  const aborting = new Set<string>();
-  const fetched: Fetched = { records: [], next: from };
-  for (const { key, value, timestamp, isControlRecord, batchContext, ...message } of messages) {
-    const offset = Number(message.offset);
-    while (Number(upcoming.at(-1)?.firstOffset) <= offset) aborting.add(upcoming.pop()?.producerId as string);
-    // A control record's key is a version and a type, and type 0 is an abort.
-    if (isControlRecord && key?.readInt16BE(2) === 0) aborting.delete(batchContext.producerId);
-    if (offset < from) continue;
-    fetched.next = offset + 1;
-    if (isControlRecord || (batchContext.inTransaction && aborting.has(batchContext.producerId))) continue;
-    const record: LogRecord = { offset, timeMs: Number(timestamp), value: value ?? Buffer.alloc(0) };
-    if (record.value.length === 0 && key?.toString().startsWith(UNREADABLE_KEY)) {
-      record.unreadable = key.toString().endsWith('too_large') ? 'too_large' : 'corrupt';
-    }
-    fetched.records.push(record);
-  }
-  return fetched;
+interface FetchResponse {
+  clientSideThrottleTime: number;
+  responses: { topicName: string; partitions: FetchedPartition[] }[];
+}
+
+const require = createRequire(import.meta.url);
+/** Version 11 of Fetch, which brokers have had since Kafka 2.3. */
+const fetchRequest = require('kafkajs/src/protocol/requests/fetch/v11/request') as (fields: object) => object;
+/** Throws the first partition's error. */
+const { parse } = require('kafkajs/src/protocol/requests/fetch/v11/response') as { parse: unknown };
+
+/** Finds each partition's batches and leaves them packed. */
+function decode(bytes: Buffer): FetchResponse {
+  let at = 0;
+  const skip = (length: number): number => (at += length) - length;
+  const int16 = (): number => bytes.readInt16BE(skip(2));
+  const int32 = (): number => bytes.readInt32BE(skip(4));
+  const int64 = (): bigint => bytes.readBigInt64BE(skip(8));
+  const slice = (length: number): Buffer => bytes.subarray(skip(Math.max(length, 0)), at);
+  const list = <T>(item: () => T): T[] => Array.from({ length: int32() }, item);
+  const fetchedPartition = (): FetchedPartition => {
+    const [partition, errorCode] = [int32(), int16()];
+    skip(24); // The high watermark, the last stable offset and the first offset.
+    const aborted = list(() => ({ producerId: int64(), firstOffset: Number(int64()) }));
+    skip(4); // The preferred replica.
+    return { partition, errorCode, aborted, batches: slice(int32()) };
+  };
+  const clientSideThrottleTime = int32();
+  skip(6); // The error and the id of a fetch session, which we do not use.
+  const responses = list(() => ({ topicName: slice(int16()).toString(), partitions: list(fetchedPartition) }));
+  return { clientSideThrottleTime, responses };
 }
 
 /** One result for each wanted partition, in order. A partition may be wanted once. */
 export async function fetchFrom(broker: Broker, wanted: Wanted[], waitMs: number): Promise<Fetched[]> {
-  const response = (await broker.fetch({
+  // The first partitions may fill the answer, so they take turns to be first.
+  const start = Math.floor(Math.random() * wanted.length);
+  const inTurn = [...wanted.slice(start), ...wanted.slice(0, start)];
+  const request = fetchRequest({
+    replicaId: -1,
     isolationLevel: READ_COMMITTED,
     maxWaitTime: waitMs,
     minBytes: 1,
     maxBytes: MAX_RESPONSE_BYTES,
-    topics: wanted.map(({ topic, partition, from, maxBytes }) => ({
+    topics: inTurn.map(({ topic, partition, from, maxBytes }) => ({
       topic,
       partitions: [{ partition, fetchOffset: String(from), maxBytes }],
     })),
-  })) as { responses: { topicName: string; partitions: FetchedPartition[] }[] };
+  });
+  const { connectionPool } = broker as unknown as { connectionPool: { send(call: object): Promise<FetchResponse> } };
+  const { responses } = await connectionPool.send({ request, response: { decode, parse } });
   const byName = new Map(
-    response.responses.flatMap(({ topicName, partitions }) =>
+    responses.flatMap(({ topicName, partitions }) =>
       partitions.map((part) => [`${topicName}/${part.partition}`, part] as const),
     ),
   );
-  return wanted.map(({ topic, partition, from }) => {
-    const found = byName.get(`${topic}/${partition}`);
-    return found ? committedRecords(found, from) : { records: [], next: from };
-  });
+  const results = new Map<Wanted, Fetched>();
+  let room = MAX_RESPONSE_BYTES;
+  for (const one of inTurn) {
+    const found = byName.get(`${one.topic}/${one.partition}`);
+    if (!found || room <= 0) continue;
+    const fetched = readBatches(found.batches, found.aborted, one.from, room);
+    room -= fetched.bytes;
+    results.set(one, fetched);
+  }
+  return wanted.map((one) => results.get(one) ?? { records: [], next: one.from, bytes: 0 });
 }
 
 export async function boundOf(

@@ -95,8 +95,32 @@ export function refusal({ path, message }: Fault, code = 'invalid_request'): Pas
   return new PassdownError(code, `${field || 'The body'} ${message}`, field ? { path: field } : {});
 }
 
+/** The shortest list that is checked an item at a time, because zod would collect a fault for each of a million. */
+const LONG_LIST = 1000;
+
+function checkLongLists(schema: z.core.$ZodType, value: unknown, path: Fault['path']): void {
+  if (typeof value !== 'object' || value === null) return;
+  if (schema instanceof z.ZodOptional) return checkLongLists(schema.unwrap(), value, path);
+  if (schema instanceof z.ZodObject) {
+    for (const key in schema.shape) {
+      const member = (value as Record<string, unknown>)[key];
+      if (typeof member === 'object') checkLongLists(schema.shape[key] as z.core.$ZodType, member, [...path, key]);
+    }
+  } else if (schema instanceof z.ZodArray && Array.isArray(value)) {
+    const element = schema.element as z.ZodType;
+    value.forEach((item: unknown, index) => {
+      checkLongLists(element, item, [...path, index]);
+      const error = value.length >= LONG_LIST && element.safeParse(item).error;
+      if (!error) return;
+      const fault = faultsOf(element, item, error)[0] as Fault;
+      throw refusal({ ...fault, path: [...path, index, ...fault.path] });
+    });
+  }
+}
+
 /** Returns the value itself, not zod's copy, which would lose a `__proto__` key. */
 export function validate<T extends z.ZodType>(schema: T, value: unknown): z.infer<T> {
+  checkLongLists(schema, value, []);
   const { error } = schema.safeParse(value);
   if (error) throw refusal(faultsOf(schema, value, error)[0] as Fault);
   return value as z.infer<T>;
