@@ -50,6 +50,8 @@ const NOUNS: Record<string, string> = {
 
 function sentence(issue: z.core.$ZodIssue, given: unknown): string {
   if (given === undefined) return 'is required';
+  if (given === null && issue.code === 'invalid_type' && issue.path.length > 0)
+    return 'must not be null; give a value or leave it out';
   if (issue.message.startsWith('must ')) return issue.message;
   switch (issue.code) {
     case 'invalid_type': {

@@ -82,6 +82,18 @@ function scan(text: string, stop: number): PropertyKey[] {
   return path.filter((part) => part !== '');
 }
 
+/** Where a value should be and is not, which is the fault that the engine reports without a position. */
+function strayAt(text: string): number {
+  const token = /[ \t\r\n]*(["{}[\]:,]|true|false|null|-?\d[\d.eE+-]*|)/y;
+  for (let previous = ':'; ;) {
+    const found = token.exec(text)?.[1] ?? '';
+    const at = token.lastIndex - found.length;
+    if (found === '' || (':,['.includes(previous) && ':,]}'.includes(found) && previous + found !== '[]')) return at;
+    if (found === '"') token.lastIndex = Math.min(stringEnd(text, at) + 1, text.length);
+    previous = found;
+  }
+}
+
 function malformed(text: string, at: number, problem: string): PassdownError {
   const lineStart = text.lastIndexOf('\n', at - 1) + 1;
   let line = 1;
@@ -105,9 +117,7 @@ export function parseStrictJson(bytes: Buffer): unknown {
   } catch (error) {
     // The engine's message may quote the text, so only its position is used.
     const { message } = error as Error;
-    const position =
-      /at position (\d+)/.exec(message)?.[1] ?? (message.includes('end of JSON') ? text.length : undefined);
-    if (position === undefined) throw refusal({ path: [], message: 'is not valid JSON' }, 'invalid_json');
-    throw malformed(text, Number(position), 'is not valid JSON');
+    const position = /at position (\d+)/.exec(message)?.[1];
+    throw malformed(text, position === undefined ? strayAt(text) : Number(position), 'is not valid JSON');
   }
 }

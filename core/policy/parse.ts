@@ -11,6 +11,12 @@ export interface PolicyProblem {
   message: string;
 }
 
+/** What a copy from a web page or a chat leaves behind, and YAML would report as something else. */
+const PASTED: [RegExp, string][] = [
+  [/^```/m, 'This is a Markdown code fence; remove the ``` lines'],
+  [/^[ \w.-]*:?\u00a0/m, 'There is a no-break space here; replace it with a plain space'],
+];
+
 /** Where the deepest part of the path that exists begins. */
 function offsetOf(document: Document, path: Fault['path']): number {
   let node: unknown = document.contents;
@@ -31,6 +37,10 @@ export function checkPolicy(text: string): { policy: PolicyFile } | { problems: 
   const lines = new LineCounter();
   const lineAt = (offset: number): number => lines.linePos(offset).line;
   const source = text.replace(/^\uFEFF/, '').replace(/\r(?!\n)/g, '\n');
+  const pasted = PASTED.map(([pattern, message]) => ({ at: source.search(pattern), message })).find(
+    ({ at }) => at >= 0,
+  );
+  if (pasted) return { problems: [{ line: source.slice(0, pasted.at).split('\n').length, message: pasted.message }] };
   const document = parseDocument(source, { lineCounter: lines, prettyErrors: false, merge: true, logLevel: 'error' });
   if (document.errors.length > 0) {
     // A repeated key is reported at the end of the line before it.

@@ -35,6 +35,8 @@ test.each([
   ['email: ann@example.com', 'phone: +15555550100', 6, /put it in quotes/],
   ['  triage:', '  triage:\n  triage:', 3, /unique/],
   ['  triage:', '  tri age:', 2, /not a valid name/],
+  ['name: all', 'name:\u00a0all', 8, /no-break space/],
+  ['agents:', '```yaml\nagents:', 1, /code fence/],
   ['    roles:', '\troles:', 5, /[Tt]abs/],
 ])('%j written as %j is refused at line %i', (good, bad, line, message) => {
   expect(checkPolicy(POLICY.replace(good, bad)).problems[0]).toMatchObject({
