@@ -1,5 +1,5 @@
 // Indexes. A mark is `index/time/id` in one ordered set per partition. Marks are hints: the handoff's row decides.
-import { liveAttempts } from './contacts/state.ts';
+import { handoffLanes, personLanes } from './contacts/lanes.ts';
 import { nextDeadline } from './rules/deadlines.ts';
 import type { HandoffState, Tables } from './state.ts';
 
@@ -8,7 +8,7 @@ export const INDEX = {
   due: 'due',
   /** Stored replies, by when they may be dropped. */
   forget: 'forget',
-  /** Handoffs with an attempt that no notifier has been granted. */
+  /** The notifier's work, by lane. */
   notify: 'notify',
   /** Every handoff, by when it was made. */
   all: 'all',
@@ -45,7 +45,7 @@ function handoffMarks(handoff: HandoffState): string[] {
     marks.push(mark(INDEX.waiting(kind, hop.target), step.agent ? hop.at : deadline));
   });
   if (due !== undefined) marks.push(mark(INDEX.due, due), mark(INDEX.open, created_at));
-  if (liveAttempts(handoff).some(([, { status }]) => status === 'wanted')) marks.push(mark(INDEX.notify, created_at));
+  for (const lane of handoffLanes(handoff)) marks.push(mark(INDEX.notify, lane));
   return marks;
 }
 
@@ -53,6 +53,8 @@ function handoffMarks(handoff: HandoffState): string[] {
 export function marksOf(key: string, row: unknown): string[] {
   if (row === undefined) return [];
   if (key.startsWith('handoff/')) return handoffMarks(row as HandoffState);
+  if (key.startsWith('person/'))
+    return personLanes(row as Tables['person']).map((lane) => `${INDEX.notify}/${lane}/${key.slice('person/'.length)}`);
   if (key.startsWith('reply/'))
     return [`${INDEX.forget}/${(row as Tables['reply']).keep_until}/${key.slice('reply/'.length)}`];
   return [];

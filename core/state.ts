@@ -4,6 +4,7 @@ import type { ContextSource, Ending, EventData } from '../schemas/events.ts';
 import type { Hop, Proposal } from '../schemas/handoff.ts';
 import type { Step } from '../schemas/policy.ts';
 import type { Status } from '../schemas/statuses.ts';
+import type { PersonState } from './contacts/person.ts';
 import type { Attempt } from './contacts/state.ts';
 import type { Interruptions, Load } from './load.ts';
 
@@ -37,6 +38,8 @@ export interface HandoffState extends EventData<'handoff.accepted'> {
   proposal?: Proposal;
   signoffs: EventData<'signoff.added'>[];
   attempts: Attempt[];
+  /** The calls that the request's preview showed. */
+  previewed?: EventData<'preview.matched'>;
   ending?: Ending;
   redemption?: { key: string; at: string };
 }
@@ -61,6 +64,8 @@ export interface Tables {
   interruptions: Interruptions;
   /** Partition 0 only. */
   revoked: { at: string };
+  /** Partition 0 only, by name. */
+  person: PersonState;
 }
 export type Table = keyof Tables;
 

@@ -86,7 +86,7 @@ export function viewFor(
 
   const request = payloads?.get(handoff.command_offset) as Command<'handoff.request'> | undefined;
   const signoffs = handoff.signoffs.map(({ verdict_hash, shown_hash, constraints, ...signoff }) => signoff);
-  const contacts = handoff.attempts.map(({ human, channel, status }) => ({ human, channel, status }));
+  const contacts = handoff.attempts.map(({ human, channel, status, detail }) => ({ human, channel, status, detail }));
   const step = handoff.hops.at(-1)?.step;
   return Object.assign(view, {
     idempotency_key: handoff.idempotency_key,

@@ -71,7 +71,12 @@ export const Outcome = Verdict.extend({
 });
 export type Outcome = z.infer<typeof Outcome>;
 
-export const ContactProgress = z.strictObject({ human: z.string(), channel: z.string(), status: z.string() });
+export const ContactProgress = z.strictObject({
+  human: z.string(),
+  channel: z.string(),
+  status: z.string(),
+  detail: z.string().optional(),
+});
 
 export const Handoff = z.strictObject({
   request_id: RequestId,

@@ -69,6 +69,7 @@ const Human = z.strictObject({
     .regex(/^([01]\d|2[0-3]):[0-5]\d-([01]\d|2[0-3]):[0-5]\d$/, 'must be like "21:00-08:00"')
     .optional(),
   max_calls_per_day: z.int().min(0).optional(),
+  min_call_gap: Duration.optional(),
 });
 
 const Weights = z

@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Action } from '../schemas/bodies.ts';
+import type { Preview } from '../schemas/contacts.ts';
+import { PassdownError } from '../schemas/errors.ts';
 import type { Handoff } from '../schemas/handoff.ts';
 import { checkedResult, listedChoices } from './result.ts';
 import { retrying } from './retry.ts';
@@ -36,6 +38,17 @@ export class Client {
     return handoff.terminal
       ? traceResult(checkedResult(handoff, choices))
       : this.result(handoff.request_id, { choices, signal });
+  }
+
+  /** Shows who a request would reach and what a call would say. It sends nothing. Over HTTP only. */
+  preview(request: Request, { signal }: CallOptions = {}): Promise<Preview> {
+    return retrying(this.#retryMs, signal, async () => {
+      if (this.#transport.preview) return this.#transport.preview(request, signal);
+      throw new PassdownError(
+        'invalid_request',
+        'A preview needs the HTTP client; its preview_id works over Kafka too',
+      );
+    });
   }
 
   /** Hands off and returns at once. Keep `request_id`, and collect the end with `result`. */

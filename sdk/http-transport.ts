@@ -1,6 +1,7 @@
+import type { Preview } from '../schemas/contacts.ts';
 import type { Grant, Handoff } from '../schemas/handoff.ts';
 import type { HttpConnection } from './http-connection.ts';
-import type { Call, Supply, Transport } from './types.ts';
+import type { Call, Request, Supply, Transport } from './types.ts';
 
 /** Under the idle timeout of common proxies. */
 const WAIT_SECONDS = 25;
@@ -30,6 +31,10 @@ export class HttpTransport implements Transport {
       signal,
     });
     return 'handoff' in answer ? answer.handoff : answer;
+  }
+
+  preview(request: Request, signal?: AbortSignal): Promise<Preview> {
+    return this.#http.json({ method: 'POST', path: '/v1/previews', body: JSON.stringify(request), signal });
   }
 
   wait(requestId: string, signal?: AbortSignal): Promise<Handoff> {

@@ -1,4 +1,5 @@
 import type { Action, HandoffRequest } from '../schemas/bodies.ts';
+import type { Preview } from '../schemas/contacts.ts';
 import type { Failure, Grant, Handoff } from '../schemas/handoff.ts';
 import type { AgentCommandType } from '../schemas/topics.ts';
 
@@ -50,6 +51,8 @@ export interface Supply {
 /** One try of each operation. `Client` adds the retries. */
 export interface Transport {
   send(call: Call): Promise<Handoff>;
+  /** Only HTTP has it: a preview writes no record. */
+  preview?(request: Request, signal?: AbortSignal): Promise<Preview>;
   /** Waits a while for the handoff to end, and returns it as it then stands. */
   wait(requestId: string, signal?: AbortSignal): Promise<Handoff>;
   supply(leaseSeconds: number | undefined): Supply;

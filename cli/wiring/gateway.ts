@@ -14,7 +14,8 @@ export async function wireGateway(host: Host, { hasLedger, keepAddresses }: Neig
   const { app, bus, cluster, directory, env, metrics, secret, own, readyWhen, onFatal } = host;
   const desk = new Desk(bus, directory);
   const ledger = hasLedger ? 'here' : { url: urlSetting(env, 'PASSDOWN_LEDGER_URL', ['http', 'https']) };
-  await app.register(gatewayPlugin, { desk, secret, keepAddresses, ledger });
+  const notifier = keepAddresses ? undefined : { url: urlSetting(env, 'PASSDOWN_NOTIFIER_URL', ['http', 'https']) };
+  await app.register(gatewayPlugin, { desk, secret, keepAddresses, notifier, ledger });
   if (!cluster) return;
   const deadLetters = new Counter({
     name: 'passdown_dead_letters_total',

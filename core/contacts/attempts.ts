@@ -1,46 +1,98 @@
 // The attempt grant: a notifier sends only after the router has granted its own token.
 import type { Command, Reply } from '../../schemas/commands.ts';
 import { PassdownError } from '../../schemas/errors.ts';
+import type { EventData } from '../../schemas/events.ts';
 import type { Ruling } from '../rules/ruling.ts';
 import { endStep } from '../rules/steps.ts';
-import { currentHop } from '../state.ts';
+import type { HandoffState } from '../state.ts';
 import { later } from '../time.ts';
-import { liveAttempts } from './state.ts';
-import { wantNextChannel } from './want.ts';
+import { contactOf } from './person.ts';
+import { advances, isProgress } from './progress.ts';
+import { isLive, liveAttempts, mayRepeat, needsClosing, type Attempt } from './state.ts';
+import { channelsLeft, exhaustion, wantNextChannel } from './want.ts';
 
 export const REPORT_WITHIN_MS = 30_000;
+/** No call lasts longer, so one that has been silent for this long is lost. */
+export const CALL_LIMIT_MS = 600_000;
+
+function wanted(handoff: HandoffState, index: number): Attempt {
+  const attempt = handoff.attempts[index];
+  if (attempt?.status === 'wanted' && isLive(handoff, attempt)) return attempt;
+  throw new PassdownError('attempt_taken', 'This attempt is not wanted any more');
+}
+
+/** Ends an attempt. If it brought nothing, the person's next channel is tried, and after the last the step ends. */
+function endAttempt(r: Ruling, ending: EventData<'attempt.ended'>): void {
+  const attempt = r.handoff.attempts[ending.attempt] as Attempt;
+  r.emit('attempt.ended', ending);
+  if (!isLive(r.handoff, attempt) || ending.outcome === 'delivered') return;
+  wantNextChannel(r, attempt.human);
+  const why = exhaustion(r.handoff);
+  if (why) endStep(r, why);
+}
 
 export function requestAttempt(r: Ruling, { body: { attempt, token_hash } }: Command<'attempt.request'>): Reply {
-  const wanted = liveAttempts(r.handoff).some(([index, { status }]) => index === attempt && status === 'wanted');
-  if (!wanted) throw new PassdownError('attempt_taken', 'This attempt is not wanted any more');
+  wanted(r.handoff, attempt);
   r.emit('attempt.granted', { attempt, token_hash, report_by: later(r.now, REPORT_WITHIN_MS) });
   return {};
 }
 
-export function reportAttempt(r: Ruling, { body }: Command<'attempt.report'>): Reply {
-  const attempt = r.handoff.attempts[body.attempt];
-  if (attempt?.status !== 'granted' || attempt.token_hash !== body.token_hash) {
-    throw new PassdownError('attempt_taken', 'This token does not hold the attempt');
-  }
-  r.emit('attempt.ended', { attempt: body.attempt, outcome: body.outcome, detail: body.detail });
-  if (!liveAttempts(r.handoff).some(([index]) => index === body.attempt)) return {};
-  if (body.outcome === 'failed' || body.outcome === 'unusable') wantNextChannel(r, attempt.human);
+export function answerBy({ expires_at, step_deadline = expires_at }: HandoffState): string {
+  return step_deadline < expires_at ? step_deadline : expires_at;
+}
 
-  const statuses = liveAttempts(r.handoff).map(([, { status }]) => status);
-  const hopeful = statuses.some((status) => status === 'wanted' || status === 'granted' || status === 'delivered');
-  // A contact only points to a supervised handoff, which stays in the inbox whatever became of the contact.
-  if (hopeful || currentHop(r.handoff).hop.transfer_mode === 'supervised') return {};
-  endStep(r, statuses.includes('unanswered') ? 'unanswered' : 'unreachable');
+/** An attempt that has to wait is deferred, unless the wait is too long and the person has another channel. */
+export function skipAttempt(r: Ruling, { body: { attempt, detail, until } }: Command<'attempt.skip'>): Reply {
+  const { human } = wanted(r.handoff, attempt);
+  const hasOther = channelsLeft(r.handoff, human).some((channel) => contactOf(r.policy, human, channel));
+  if (until === undefined || (hasOther && (detail === 'daily_cap' || until >= answerBy(r.handoff)))) {
+    endAttempt(r, { attempt, outcome: 'unusable', detail });
+  } else if (until > r.now) {
+    r.emit('attempt.deferred', { attempt, until, detail });
+  }
   return {};
 }
 
-export function attemptDeadlines(handoff: Ruling['handoff']): string[] {
-  return liveAttempts(handoff).flatMap(([, { report_by }]) => report_by ?? []);
+/** Safe to repeat and to reorder: a report that is no news changes nothing. */
+export function reportAttempt(r: Ruling, { body }: Command<'attempt.report'>): Reply {
+  const { attempt, token_hash, outcome, detail, ref } = body;
+  const held = r.handoff.attempts[attempt];
+  if (held?.token_hash !== token_hash || held.status === 'wanted') {
+    throw new PassdownError('attempt_taken', 'This token does not hold the attempt');
+  }
+  if (!advances(held.channel, held.status, outcome)) return {};
+  if (isProgress(outcome)) {
+    const report_by = later(r.now, outcome === 'unconfirmed' ? REPORT_WITHIN_MS : CALL_LIMIT_MS);
+    r.emit('attempt.progressed', { attempt, progress: outcome, report_by, detail, ref });
+  } else {
+    endAttempt(r, { attempt, outcome, detail, ref });
+  }
+  return {};
 }
 
-/** A notifier that went silent gives its attempt back: a webhook may repeat, under one message id. */
+/** Granted once, so that nobody is told twice. */
+export function closeAttempt(r: Ruling, { body }: Command<'attempt.close'>): Reply {
+  const attempt = r.handoff.attempts[body.attempt];
+  if (!attempt || !needsClosing(r.handoff, attempt)) throw new PassdownError('attempt_taken', 'Nothing is to be told');
+  r.emit('attempt.closed', body);
+  return {};
+}
+
+/** Records an answer that came from somebody other than the person who was asked. */
+export function refuseStranger(r: Ruling, { body }: Command<'attempt.refuse'>): Reply {
+  if (r.handoff.attempts[body.attempt]) r.emit('attempt.answer_refused', body);
+  return {};
+}
+
+export function attemptDeadlines(handoff: HandoffState): string[] {
+  return liveAttempts(handoff).flatMap(([, { due_at }]) => due_at ?? []);
+}
+
+/** Ends deferrals, and the wait for silent notifiers. A call, text or post that may have gone out is never repeated. */
 export function fireAttemptDeadlines(r: Ruling): void {
-  for (const [attempt, { report_by }] of liveAttempts(r.handoff)) {
-    if (report_by !== undefined && report_by <= r.now) r.emit('attempt.released', { attempt });
+  for (const [attempt, { due_at, status, channel }] of liveAttempts(r.handoff)) {
+    if (due_at === undefined || due_at > r.now) continue;
+    if (status === 'deferred' || mayRepeat(channel)) r.emit('attempt.released', { attempt });
+    else endAttempt(r, { attempt, outcome: 'unknown', detail: 'no_report' });
   }
 }

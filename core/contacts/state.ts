@@ -1,4 +1,5 @@
-import type { AttemptOutcome } from '../../schemas/contacts.ts';
+// What a handoff remembers of the tries at reaching people.
+import { ATTEMPT_EVENTS, type AttemptOutcome, type AttemptProgress } from '../../schemas/contacts.ts';
 import type { Event } from '../../schemas/events.ts';
 import type { Channel } from '../../schemas/primitives.ts';
 import type { HandoffState } from '../state.ts';
@@ -11,31 +12,88 @@ export interface Attempt {
   channel: Channel;
   /** Of the address in the policy. */
   digest?: string;
-  status: 'wanted' | 'granted' | AttemptOutcome;
+  status: 'wanted' | 'deferred' | 'granted' | AttemptProgress | AttemptOutcome;
+  detail?: string;
   token_hash?: string;
-  report_by?: string;
+  /** When the router acts unasked: the end of a deferral, or of the wait for a report. */
+  due_at?: string;
+  ref?: string;
+  /** An earlier grant was never reported on, so something may have been sent. */
+  repeated?: boolean;
+  /** A notifier has taken on telling the channel that the step is over. */
+  closed?: boolean;
 }
 
-type AttemptEvent = Extract<Event, { type: `attempt.${string}` }>;
+export const isCall = (channel: Channel): boolean => channel === 'phone' || channel === 'sip';
+export const needsConsent = (channel: Channel): boolean => isCall(channel) || channel === 'sms';
+/** Only these carry an id by which the receiver can drop a repeat. */
+export const mayRepeat = (channel: Channel): boolean => channel === 'webhook' || channel === 'email';
 
-export function evolveAttempts({ attempts, hops }: HandoffState, { type, data }: AttemptEvent): Attempt[] {
-  if (type === 'attempt.wanted') {
-    const { human, channel, digest } = data;
-    return [...attempts, { hop: hops.length - 1, human, channel, digest, status: 'wanted' }];
-  }
-  const change: Partial<Attempt> =
-    type === 'attempt.granted'
-      ? { status: 'granted', token_hash: data.token_hash, report_by: data.report_by }
-      : { status: type === 'attempt.ended' ? data.outcome : 'wanted', report_by: undefined };
-  return attempts.with(data.attempt, { ...(attempts[data.attempt] as Attempt), ...change });
+export function isOnTheLine({ status }: Attempt): boolean {
+  return status === 'placed' || status === 'ringing' || status === 'answered';
+}
+
+export function mayHaveReached({ status, repeated = false }: Attempt): boolean {
+  return repeated || !['wanted', 'deferred', 'unusable', 'failed'].includes(status);
+}
+
+export function mayHaveContacted({ attempts }: HandoffState): boolean {
+  return attempts.some(mayHaveReached);
+}
+
+export function isLive(handoff: HandoffState, { hop }: Attempt): boolean {
+  return !handoff.ending && hop === handoff.hops.length - 1;
 }
 
 /** The attempts of the step that the handoff is in, each with its index. None once it has ended. */
 export function liveAttempts(handoff: HandoffState): [index: number, attempt: Attempt][] {
-  if (handoff.ending) return [];
-  return [...handoff.attempts.entries()].filter(([, { hop }]) => hop === handoff.hops.length - 1);
+  return [...handoff.attempts.entries()].filter(([, attempt]) => isLive(handoff, attempt));
 }
 
-export function mayHaveContacted({ attempts }: HandoffState): boolean {
-  return attempts.some(({ status }) => status !== 'wanted' && status !== 'unusable' && status !== 'failed');
+/** Whether the attempt's step is over and its channel has yet to be told. */
+export function needsClosing(handoff: HandoffState, attempt: Attempt): boolean {
+  if (attempt.closed || isLive(handoff, attempt)) return false;
+  const { channel, status, human, ref } = attempt;
+  const by = handoff.ending?.answered_by;
+  const ownDoing = by?.kind === 'human' && by.id === human;
+  // Whoever has just answered on the line is still hearing the confirmation.
+  if (isCall(channel)) return ref !== undefined && isOnTheLine(attempt) && !(ownDoing && status === 'answered');
+  if (status !== 'delivered') return false;
+  // Slack's message is edited in place. The others get a second message, and only if it is news.
+  return channel === 'slack' || (!ownDoing && (by !== undefined || handoff.status === 'cancelled'));
+}
+
+type AttemptEvent = Event<keyof typeof ATTEMPT_EVENTS>;
+
+export function isAttemptEvent(event: Event): event is AttemptEvent {
+  return Object.hasOwn(ATTEMPT_EVENTS, event.type);
+}
+
+function changeOf(attempt: Attempt, { type, data }: AttemptEvent): Partial<Attempt> {
+  switch (type) {
+    case 'attempt.deferred':
+      return { status: 'deferred', detail: data.detail, due_at: data.until };
+    case 'attempt.granted':
+      return { status: 'granted', token_hash: data.token_hash, due_at: data.report_by };
+    case 'attempt.released':
+      return { status: 'wanted', detail: undefined, due_at: undefined, repeated: attempt.token_hash !== undefined };
+    case 'attempt.progressed':
+      return { status: data.progress, detail: data.detail, due_at: data.report_by, ref: data.ref ?? attempt.ref };
+    case 'attempt.ended':
+      return { status: data.outcome, detail: data.detail, due_at: undefined, ref: data.ref ?? attempt.ref };
+    case 'attempt.closed':
+      return { closed: true };
+    default:
+      return {};
+  }
+}
+
+export function evolveAttempts({ attempts, hops }: HandoffState, event: AttemptEvent): Partial<HandoffState> {
+  if (event.type === 'preview.matched') return { previewed: event.data };
+  if (event.type === 'attempt.wanted') {
+    const { human, channel, digest } = event.data;
+    return { attempts: [...attempts, { hop: hops.length - 1, human, channel, digest, status: 'wanted' }] };
+  }
+  const attempt = attempts[event.data.attempt] as Attempt;
+  return { attempts: attempts.with(event.data.attempt, { ...attempt, ...changeOf(attempt, event) }) };
 }

@@ -1,5 +1,6 @@
 import type { HandoffRequest } from '../../schemas/bodies.ts';
 import type { Policy } from '../../schemas/policy.ts';
+import { refuseSolicitation } from '../contacts/solicitation.ts';
 import { isIrreversible } from '../irreversible.ts';
 import { refusal } from './faults.ts';
 
@@ -16,6 +17,7 @@ export function checkRequest(policy: Policy, request: HandoffRequest): void {
     throw refusal({ path, message });
   };
   const { question, action, safe_default } = request;
+  refuseSolicitation(request);
   if (question && action && String(question.choices.map(({ id }) => id).sort()) !== String(ACTION_CHOICES)) {
     refuse('must be approve and reject when there is an action', 'question', 'choices');
   }

@@ -1,7 +1,8 @@
 import type { Command, CommandType, Reply } from '../../schemas/commands.ts';
 import { PassdownError } from '../../schemas/errors.ts';
 import type { Event } from '../../schemas/events.ts';
-import { reportAttempt, requestAttempt } from '../contacts/attempts.ts';
+import { requestWithPreview } from '../contacts/going-live.ts';
+import { CONTACT_RULES } from '../contacts/rules.ts';
 import { serviceActor } from '../intake/intake.ts';
 import { NotLoaded, type Draft, type State } from '../state.ts';
 import { later } from '../time.ts';
@@ -11,7 +12,7 @@ import { fireDeadlines, nextDeadline } from './deadlines.ts';
 import { fail } from './endings.ts';
 import { claim, heartbeat } from './lease.ts';
 import { redeem } from './redeem.ts';
-import { pass, request } from './request.ts';
+import { pass } from './request.ts';
 import { Ruling, type Occasion } from './ruling.ts';
 import { cancel, decline, reportFailure } from './withdraw.ts';
 
@@ -22,7 +23,7 @@ export type Rule<T extends CommandType> = (r: Ruling, command: Command<T>) => Re
 export type Rules = { [T in CommandType]: Rule<T> };
 
 export const RULES: Readonly<Rules> = {
-  'handoff.request': request,
+  'handoff.request': requestWithPreview,
   'handoff.claim': claim,
   'handoff.heartbeat': heartbeat,
   'handoff.answer': answer,
@@ -31,8 +32,7 @@ export const RULES: Readonly<Rules> = {
   'handoff.fail': reportFailure,
   'handoff.cancel': cancel,
   'handoff.redeem': redeem,
-  'attempt.request': requestAttempt,
-  'attempt.report': reportAttempt,
+  ...CONTACT_RULES,
   'installation.pin': pinInstallation,
   'policy.apply': applyPolicy,
   'policy.adopt': adoptPolicy,

@@ -1,6 +1,7 @@
 import type { Event } from '../../schemas/events.ts';
 import type { TerminalStatus } from '../../schemas/statuses.ts';
-import { evolveAttempts } from '../contacts/state.ts';
+import { evolvePerson, isPersonEvent } from '../contacts/person.ts';
+import { evolveAttempts, isAttemptEvent } from '../contacts/state.ts';
 import { evolveLoad } from '../load.ts';
 import type { Draft, HandoffState, TaskState } from '../state.ts';
 
@@ -48,13 +49,8 @@ function changeOf(handoff: HandoffState, event: Event): Partial<HandoffState> | 
     }
     case 'approval.redeemed':
       return { redemption: { key: event.data.redemption_key, at: event.at } };
-    case 'attempt.wanted':
-    case 'attempt.granted':
-    case 'attempt.released':
-    case 'attempt.ended':
-      return { attempts: evolveAttempts(handoff, event) };
     default:
-      return undefined;
+      return isAttemptEvent(event) ? evolveAttempts(handoff, event) : undefined;
   }
 }
 
@@ -117,6 +113,6 @@ export function evolve(state: Draft, event: Event): void {
     case 'handoff.accepted':
       return accept(state, event);
     default:
-      return evolveHandoff(state, event);
+      return isPersonEvent(event) ? evolvePerson(state, event) : evolveHandoff(state, event);
   }
 }

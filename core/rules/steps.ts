@@ -112,7 +112,8 @@ export function startStep(r: Ruling, move: Move, cargo: Cargo): void {
     expires_at: renewed ? later(r.now, defaultExpiryMs(steps)) : handoff.expires_at,
     lease: step.agent && r.token('lease'),
   });
-  if (!withholdContacts(r)) wantContacts(r);
+  const over = !withholdContacts(r) && wantContacts(r);
+  if (over) endStep(r, over);
 }
 
 /** Cargo for a hop that no command brought context for. The router says in a line what happened. */

@@ -18,7 +18,7 @@ export function startNotifier(reach: Reach, onFatal: (error: unknown) => void): 
   const abandon = new AbortController();
 
   const startWanted = async (partition: number): Promise<void> => {
-    const marks = await rows.marks(partition, INDEX.notify, { limit: 2 * MAX_IN_FLIGHT });
+    const marks = await rows.marks(partition, INDEX.notify, { limit: 2 * MAX_IN_FLIGHT, reverse: true });
     for (const handoff of marks.length > 0
       ? await rows.many(
           partition,

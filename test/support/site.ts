@@ -56,7 +56,8 @@ export class Site {
     site.env = {
       ...(cluster && { ...cluster, PASSDOWN_TOPIC_PREFIX: site.prefix, PASSDOWN_KAFKA_SESSION_MS: '3000' }),
       ...(site.ports.ledger && { PASSDOWN_LEDGER_URL: site.urlOf('ledger') }),
-      ...env,
+      ...(site.ports.notifier && { PASSDOWN_NOTIFIER_URL: site.urlOf('notifier') }),
+      ...(typeof env === 'function' ? env(site) : env),
     };
     await site.start(...site.names).catch(async (error) => {
       await site.stop();

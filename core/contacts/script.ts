@@ -1,0 +1,86 @@
+// The words of a call. The preview and both voice channels take them from here, so they cannot differ.
+import type { Question } from '../../schemas/bodies.ts';
+
+/** All that is said of a handoff: never the trace, the facts or an action's arguments. */
+export interface Subject {
+  title: string;
+  /** Left out on a cold step. */
+  summary?: string;
+  question?: Question;
+  action_name?: string;
+  supervised: boolean;
+}
+
+export const KEY = { listen: '1', decline: '0', optOut: '9', again: '*', confirm: '#' } as const;
+
+const TITLE_CHARACTERS = 200;
+const SUMMARY_CHARACTERS = 600;
+/** With the title and the summary, this stays under the 4,096 characters that Twilio says at once. */
+const MAX_QUESTION_CHARACTERS = 3000;
+
+export const GREETING =
+  'This is an automated call from Passdown, on behalf of an A I agent. ' +
+  `Press ${KEY.listen} to hear why. Press ${KEY.optOut} at any time to stop all such calls.`;
+
+/** Without colour codes, control characters, and the marks that reverse a line. Line breaks stay. */
+export function printable(text: string): string {
+  return text
+    .toWellFormed()
+    .replace(/\p{Cc}\[[\d;]{0,20}m/gu, '')
+    .replace(/\r\n?|[\u2028\u2029]/g, '\n')
+    .replace(/[^\P{Cc}\n]|[\u202a-\u202e\u2066-\u2069\ufffe\uffff]/gu, ' ');
+}
+
+export function oneLine(text: string): string {
+  return printable(text).replace(/\s+/g, ' ').trim();
+}
+
+/** At most `max` UTF-16 units, never half a character. The dots are plain ones, which keeps a text in the GSM set. */
+export function clip(text: string, max: number): string {
+  return text.length <= max ? text : `${text.slice(0, max - 3).replace(/[\ud800-\udbff]$/, '')}...`;
+}
+
+/** One line of at most `max` units. The work does not grow with the text. */
+export function gist(text: string, max: number): string {
+  return clip(oneLine(clip(text, 4 * max)), max);
+}
+
+function sentence(text: string): string {
+  const line = oneLine(text);
+  return /[.?!]$/.test(line) ? line : `${line}.`;
+}
+
+/** The question, if it can be answered outside the inbox. An action cannot: its arguments are shown only there. */
+export function answerable({ question, action_name, supervised }: Subject): Question | undefined {
+  return supervised || action_name !== undefined ? undefined : question;
+}
+
+function menuOf({ text, choices }: Question): string {
+  const offers = choices.map(
+    ({ label, effect }, index) =>
+      `Press ${index + 1} for: ${sentence(label)}${effect ? ` The agent says: ${sentence(effect)}` : ''}`,
+  );
+  return [sentence(text), ...offers, `Press ${KEY.decline} to decline. Press star to hear this again.`].join(' ');
+}
+
+/** What follows the first key. */
+export function briefingOf(subject: Subject): string {
+  const { title, summary } = subject;
+  const question = answerable(subject);
+  return [
+    sentence(gist(title, TITLE_CHARACTERS)),
+    ...(summary ? [sentence(gist(summary, SUMMARY_CHARACTERS))] : []),
+    question ? menuOf(question) : 'This cannot be settled by phone. Please sign in to your Passdown inbox. Goodbye.',
+  ].join(' ');
+}
+
+export function confirmationOf(label: string): string {
+  return `You chose: ${sentence(label)} Press the pound key to confirm, or star to go back.`;
+}
+
+/** Why a question cannot be put in a call, if it cannot. A supervised call only points to the inbox. */
+export function unspeakable({ question, supervised }: Subject): 'needs_question' | 'too_long' | undefined {
+  if (supervised) return undefined;
+  if (!question?.choices.every(({ effect }) => effect)) return 'needs_question';
+  return menuOf(question).length > MAX_QUESTION_CHARACTERS ? 'too_long' : undefined;
+}

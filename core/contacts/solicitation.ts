@@ -1,0 +1,49 @@
+// Passdown must not become a way to phish. This knows English phrasings only: a guard against mistakes, not a filter.
+import type { HandoffRequest } from '../../schemas/bodies.ts';
+import { refusal } from '../intake/faults.ts';
+
+const SECRET = [
+  'pass ?(?:word|code|phrase)s?',
+  'pin(?: code| number)?',
+  'otp|cvv2?|cvc',
+  '(?:one time|verification|security|authentication|authenticator|2fa|mfa|otp|login|sms|recovery|backup|\\w+ digit) codes?',
+  '(?:api|secret|private|access|ssh|signing|encryption) (?:key|token)s?',
+  '(?:seed|recovery) phrase',
+  '(?:card|bank account|routing) (?:number|details)',
+  '(?:payment|bank) details',
+].join('|');
+const ASKS = [
+  "what is|what are|what's",
+  '(?:tell|give|send|text|read|email|show) (?:me|us|back|out)',
+  '(?:reply|respond|answer) with',
+  'enter|type(?: in)?|key in|say|provide|paste|supply|spell|(?:i|we) need',
+  '(?:share|confirm|verify|read|send|is)(?= your)',
+].join('|');
+const OWNER = "(?:(?:your|the|a|an|their|his|her) (?:(?!(?:to|of|for|is|was|if|that|about) )[\\w']+ ){0,3})?";
+/** After these the secret is the topic, and not the thing that is wanted. */
+const TOPIC =
+  'reset|polic|rotat|expir|manager|change|field|length|requirement|rule|still|valid|stor|leak|compromis|to be|limit|quota';
+const ASKS_FOR_SECRET = new RegExp(`\\b(?:${ASKS}) ${OWNER}(?:${SECRET})\\b(?!'s| (?:${TOPIC}))`);
+
+export function asksForSecret(text: string): boolean {
+  const plain = text
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/\p{Cf}/gu, '')
+    .replaceAll('’', "'");
+  return ASKS_FOR_SECRET.test(plain.replace(/[\s_-]+/g, ' '));
+}
+
+export function refuseSolicitation({ title, question }: Pick<HandoffRequest, 'title' | 'question'>): void {
+  const fields: [text: string, ...path: PropertyKey[]][] = [
+    [title, 'title'],
+    [question?.text ?? '', 'question', 'text'],
+  ];
+  question?.choices.forEach(({ label }, index) => fields.push([label, 'question', 'choices', index, 'label']));
+  const [, ...path] = fields.find(([text]) => asksForSecret(text)) ?? [];
+  if (path.length === 0) return;
+  throw refusal({
+    path,
+    message: 'asks for a password, a one-time code, a key or payment data, which is never allowed',
+  });
+}
