@@ -12,9 +12,16 @@ export const KNOWN_IRREVERSIBLE = [
 ];
 const UNDO_LIMIT_SECONDS = 300;
 
-/** An unknown category counts as irreversible, and so does one that is on both lists. */
-export function isIrreversible({ actions }: Policy, { category, undo_seconds = 0 }: Action): boolean {
-  if (undo_seconds >= UNDO_LIMIT_SECONDS) return true;
-  if (KNOWN_IRREVERSIBLE.includes(category) || actions.irreversible.includes(category)) return true;
-  return !REVERSIBLE.includes(category) && !actions.reversible.includes(category);
+/** Undefined for a reversible action. An unknown category counts as irreversible, and so does one on both lists. */
+export function whyIrreversible({ actions }: Policy, { category, undo_seconds = 0 }: Action): string | undefined {
+  if (undo_seconds >= UNDO_LIMIT_SECONDS) return `undoing it takes ${undo_seconds} seconds`;
+  if (KNOWN_IRREVERSIBLE.includes(category) || actions.irreversible.includes(category)) {
+    return `its category is ${category}`;
+  }
+  if (REVERSIBLE.includes(category) || actions.reversible.includes(category)) return undefined;
+  return `its category, ${category}, is not known to be reversible`;
+}
+
+export function isIrreversible(policy: Policy, action: Action): boolean {
+  return whyIrreversible(policy, action) !== undefined;
 }

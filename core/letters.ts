@@ -1,4 +1,5 @@
 // What each decision tells agents on their topics.
+import type { CheckResult } from '../schemas/checks.ts';
 import type { Decision } from '../schemas/events.ts';
 import type { AgentRecord } from '../schemas/topics.ts';
 import { commandOf } from './decisions.ts';
@@ -20,11 +21,17 @@ function resultLetter(handoff: HandoffState, in_reply_to?: string): Letter {
 
 function* replyLetters(decision: Decision, before: State, after: State, event_id: string): Generator<Letter> {
   const command = commandOf(decision);
-  if (!command?.reply_on_topic || command.request_id === undefined) return;
+  if (!command?.reply_on_topic) return;
   const { request_id, actor } = command;
   const { error, lease, lease_expires_at } = decision.reply;
   const common = { event_id, request_id, in_reply_to: command.reply_on_topic.command_id };
   if (error) return yield { agent: actor.id, record: { type: 'command.refused', ...common, error }, full: false };
+  if (command.type === 'check.request' || command.type === 'outcome.report') {
+    const check = decision.reply.data as CheckResult | undefined;
+    const type = check ? 'check.result' : 'outcome.recorded';
+    return yield { agent: actor.id, record: { type, ...common, check }, full: false };
+  }
+  if (request_id === undefined) return;
   const handoff = after.get('handoff', request_id);
   const type = lease === undefined ? 'handoff.accepted' : 'handoff.granted';
   const record = { type, ...common, lease, lease_expires_at } as const;

@@ -4,6 +4,7 @@ import type { ContextSource, Ending, EventData } from '../schemas/events.ts';
 import type { Hop, Proposal } from '../schemas/handoff.ts';
 import type { Step } from '../schemas/policy.ts';
 import type { Status } from '../schemas/statuses.ts';
+import type { CheckTables } from './checks/state.ts';
 import type { PersonState } from './contacts/person.ts';
 import type { Attempt } from './contacts/state.ts';
 import type { Interruptions, Load } from './load.ts';
@@ -51,7 +52,7 @@ export interface TaskState {
   waiting: [agent: string, open: number][];
 }
 
-export interface Tables {
+export interface Tables extends CheckTables {
   /** One row, with the id ''. */
   installation: Installation;
   /** One row, with the id ''. */

@@ -1,6 +1,7 @@
 // Records of the `commands` topic. Only services write them.
 import { z } from 'zod';
 import { HANDOFF_BODIES } from './bodies.ts';
+import { CHECK_BODIES } from './checks.ts';
 import { CONTACT_BODIES } from './contacts.ts';
 import { Policy } from './policy.ts';
 import { Actor, Count, ErrorBody, JsonObject, Key, RequestId, Sha256, Time, Traceparent } from './primitives.ts';
@@ -20,6 +21,7 @@ export type PolicyVersion = z.infer<typeof PolicyVersion>;
 
 export const COMMAND_BODIES = {
   ...HANDOFF_BODIES,
+  ...CHECK_BODIES,
   ...CONTACT_BODIES,
   'installation.pin': Installation,
   'policy.apply': z.strictObject({ text: z.string(), policy: Policy, at_start: z.boolean() }),

@@ -5,6 +5,8 @@ export const ERROR_STATUS = {
   invalid_policy: 400,
   invalid_answer: 400,
   invalid_setting: 400,
+  personal_data: 400,
+  secret_found: 400,
   too_deep: 400,
   unknown_schema: 400,
   preview_required: 400,
@@ -46,6 +48,8 @@ export interface ErrorBody {
   retryable: boolean;
   /** The field at fault, such as `question.choices[1].id`. */
   path?: string;
+  /** With `personal_data` and `secret_found`: what was found there, such as `email`. */
+  kind?: string;
   request_id?: string;
   retry_after_seconds?: number;
   /** With `already_settled`: how the handoff ended. */
@@ -70,8 +74,9 @@ export class PassdownError extends Error {
     this.retryable = retryable ?? (this.status === 429 || this.status === 503);
   }
 
-  static from({ code, message, retryable, path, request_id, retry_after_seconds, settled }: ErrorBody): PassdownError {
-    return new PassdownError(code, message, { path, request_id, retry_after_seconds, settled }, retryable);
+  static from(body: ErrorBody): PassdownError {
+    const { code, message, retryable, path, kind, request_id, retry_after_seconds, settled } = body;
+    return new PassdownError(code, message, { path, kind, request_id, retry_after_seconds, settled }, retryable);
   }
 
   toJSON(): ErrorBody {

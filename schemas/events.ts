@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { LIMIT_EVENTS } from './agent-limits.ts';
 import { Action, HandoffRequest, Verdict } from './bodies.ts';
+import { CHECK_EVENTS } from './checks.ts';
 import { Installation, PolicyVersion, type Command, type Reply } from './commands.ts';
 import { CONTACT_EVENTS } from './contacts.ts';
 import { Hop, HopContext, Outcome, Proposal, Signoff } from './handoff.ts';
@@ -86,6 +87,7 @@ export const EVENT_DATA = {
   'handoff.cancelled': Ending,
   'handoff.failed': Ending,
   'approval.redeemed': z.strictObject({ action_hash: Sha256, redemption_key: z.string() }),
+  ...CHECK_EVENTS,
   ...CONTACT_EVENTS,
   ...LIMIT_EVENTS,
 };

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Limits, OwnLimits } from './agent-limits.ts';
+import { Calibration, DEFAULT_WEIGHTS, Weights } from './calibration.ts';
 import { DURATION_PATTERN, durationMs } from './duration.ts';
 import { Channel, HandoffReason, Key, Name, Share, TransferMode } from './primitives.ts';
 
@@ -72,16 +73,13 @@ const Human = z.strictObject({
   min_call_gap: Duration.optional(),
 });
 
-const Weights = z
-  .strictObject({ rule_engine: Share, model_judgment: Share, data_completeness: Share })
-  .refine((w) => Math.abs(w.rule_engine + w.model_judgment + w.data_completeness - 1) < 0.011, 'must add up to 1');
-
 const rules = {
   version: z.literal(1).default(1),
   confidence: z
     .strictObject({
       floor: Share.default(0.85),
-      weights: Weights.default({ rule_engine: 0.4, model_judgment: 0.4, data_completeness: 0.2 }),
+      weights: Weights.default(DEFAULT_WEIGHTS),
+      calibration: Calibration.optional(),
     })
     .prefault({}),
   cost_spike: z.strictObject({ multiplier: z.number().min(1).default(3) }).prefault({}),

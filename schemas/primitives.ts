@@ -50,6 +50,7 @@ export const ErrorBody = z.strictObject({
   message: z.string(),
   retryable: z.boolean(),
   path: z.string().optional(),
+  kind: z.string().optional(),
   request_id: z.string().optional(),
   retry_after_seconds: z.number().optional(),
   settled: z

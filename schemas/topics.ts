@@ -1,11 +1,12 @@
 // The records that agents write to and read from Kafka.
 import { z } from 'zod';
 import { HANDOFF_BODIES } from './bodies.ts';
+import { CHECK_BODIES, CheckResult } from './checks.ts';
 import { Handoff } from './handoff.ts';
 import { Count, ErrorBody, Key, Name, RequestId, Time, Traceparent } from './primitives.ts';
 
 /** `handoff.get` changes nothing: the gateway answers it from the store. */
-export const AGENT_BODIES = { ...HANDOFF_BODIES, 'handoff.get': z.strictObject({}) };
+export const AGENT_BODIES = { ...HANDOFF_BODIES, ...CHECK_BODIES, 'handoff.get': z.strictObject({}) };
 export type AgentCommandType = keyof typeof AGENT_BODIES;
 
 export const AgentEnvelope = z.object({
@@ -31,12 +32,15 @@ export const AgentRecord = z.strictObject({
     'handoff.granted',
     'handoff.revoked',
     'handoff.result',
+    'check.result',
+    'outcome.recorded',
     'command.refused',
   ]),
   event_id: z.string().describe('The same when a record is delivered again'),
   in_reply_to: z.string().optional(),
   request_id: z.string().optional(),
   handoff: Handoff.optional(),
+  check: CheckResult.optional(),
   lease: z.string().optional(),
   lease_expires_at: Time.optional(),
   error: ErrorBody.optional(),

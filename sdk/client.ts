@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Action } from '../schemas/bodies.ts';
+import type { CheckRequest, CheckResult, OutcomeReport } from '../schemas/checks.ts';
 import type { Preview } from '../schemas/contacts.ts';
 import { PassdownError } from '../schemas/errors.ts';
 import type { Handoff } from '../schemas/handoff.ts';
@@ -23,6 +24,17 @@ export class Client {
   protected constructor(transport: Transport, { retrySeconds = 60 }: ClientOptions) {
     this.#transport = transport;
     this.#retryMs = retrySeconds * 1000;
+  }
+
+  /** Asks whether the agent may go on alone. If not, each reason is one to hand off for. */
+  async check(check: CheckRequest, options: CallOptions = {}): Promise<CheckResult> {
+    const call = { type: 'check.request', body: check, ...options } as const;
+    return (await this.#retry(call, (each) => this.#transport.ask(each))) as CheckResult;
+  }
+
+  /** Records whether the agent's judgment at a check or a handoff proved right, for `passdown calibrate`. */
+  async outcome(report: OutcomeReport, options: CallOptions = {}): Promise<void> {
+    await this.#retry({ type: 'outcome.report', body: report, ...options }, (each) => this.#transport.ask(each));
   }
 
   /** Hands off and waits for the end. After a restart, the same call finds the same handoff. */
@@ -108,11 +120,15 @@ export class Client {
   }
 
   #send(call: Omit<Call, 'commandId'>): Promise<Handoff> {
+    return this.#retry(call, (each) => this.#transport.send(each));
+  }
+
+  #retry<T>(call: Omit<Call, 'commandId'>, send: (call: Call) => Promise<T>): Promise<T> {
     let commandId = randomUUID();
     return retrying(this.#retryMs, call.signal, (last) => {
       // A refusal is stored under its command's id, so only a new id gets a new decision.
       if (last?.status === 429) commandId = randomUUID();
-      return traceCall({ ...call, commandId }, (traced) => this.#transport.send(traced));
+      return traceCall({ ...call, commandId }, send);
     });
   }
 }

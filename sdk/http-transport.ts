@@ -1,3 +1,4 @@
+import type { CheckResult } from '../schemas/checks.ts';
 import type { Preview } from '../schemas/contacts.ts';
 import type { Grant, Handoff } from '../schemas/handoff.ts';
 import type { HttpConnection } from './http-connection.ts';
@@ -31,6 +32,14 @@ export class HttpTransport implements Transport {
       signal,
     });
     return 'handoff' in answer ? answer.handoff : answer;
+  }
+
+  async ask({ type, body, commandId, traceparent, signal }: Call): Promise<CheckResult | undefined> {
+    const path = type === 'check.request' ? '/v1/checks' : '/v1/outcomes';
+    const headers = { 'idempotency-key': commandId, ...(traceparent && { traceparent }) };
+    const call = { method: 'POST', path, body: JSON.stringify(body), headers, signal } as const;
+    const answer = await this.#http.json<CheckResult>(call);
+    return type === 'check.request' ? answer : undefined;
   }
 
   preview(request: Request, signal?: AbortSignal): Promise<Preview> {

@@ -1,6 +1,7 @@
 export { verifyHops } from '../core/hops.ts';
 export { requestIdOf } from '../core/ids.ts';
 export type { Action, Context, Signals, TraceStep } from '../schemas/bodies.ts';
+export type { CheckRequest, CheckResult, Instruction, Usage } from '../schemas/checks.ts';
 export type { Preview } from '../schemas/contacts.ts';
 export { PassdownError } from '../schemas/errors.ts';
 export type { Confidence, Handoff, Hop } from '../schemas/handoff.ts';

@@ -1,4 +1,5 @@
 import type { Action, HandoffRequest } from '../schemas/bodies.ts';
+import type { CheckResult } from '../schemas/checks.ts';
 import type { Preview } from '../schemas/contacts.ts';
 import type { Failure, Grant, Handoff } from '../schemas/handoff.ts';
 import type { AgentCommandType } from '../schemas/topics.ts';
@@ -51,6 +52,8 @@ export interface Supply {
 /** One try of each operation. `Client` adds the retries. */
 export interface Transport {
   send(call: Call): Promise<Handoff>;
+  /** Sends a check, which has a result, or an outcome, which has none. */
+  ask(call: Call): Promise<CheckResult | undefined>;
   /** Only HTTP has it: a preview writes no record. */
   preview?(request: Request, signal?: AbortSignal): Promise<Preview>;
   /** Waits a while for the handoff to end, and returns it as it then stands. */

@@ -2,6 +2,7 @@
 import { closest, distance } from 'fastest-levenshtein';
 import { z } from 'zod';
 import { PassdownError } from '../../schemas/errors.ts';
+import { firstKind } from '../screen/find.ts';
 
 export interface Fault {
   path: readonly PropertyKey[];
@@ -10,10 +11,11 @@ export interface Fault {
 
 // A key is the caller's text too. One that could be an address, a number or a secret is not repeated.
 const PLAIN_KEY = /^(?!.*\d{5})[\p{L}_$][\p{L}\d_$ .-]{0,39}$/u;
+const isPlain = (key: string): boolean => PLAIN_KEY.test(key.slice(0, 41)) && firstKind(key) === undefined;
 
 export function pathText(path: Fault['path']): string {
   const parts = path.map((part) =>
-    typeof part === 'number' ? `[${part}]` : `.${PLAIN_KEY.test(String(part).slice(0, 41)) ? String(part) : '<key>'}`,
+    typeof part === 'number' ? `[${part}]` : `.${isPlain(String(part)) ? String(part) : '<key>'}`,
   );
   return parts.join('').replace(/^\./, '');
 }

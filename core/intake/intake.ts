@@ -12,8 +12,10 @@ import { MAX_HANDOFF_BYTES } from '../../schemas/limits.ts';
 import type { Policy } from '../../schemas/policy.ts';
 import type { Actor } from '../../schemas/primitives.ts';
 import { Canonical, canonical, hashOf, sha256 } from '../canonical.ts';
+import { addressOfCheck, type Address } from '../checks/address.ts';
 import { isRequestId, partitionOfRequest, partitionOfTask, requestIdOf } from '../ids.ts';
 import { agentOf } from '../policy/lookup.ts';
+import { screen } from '../screen/screen.ts';
 import { cleanTraceparent } from '../traceparent.ts';
 import { refusal, validate } from './faults.ts';
 import { checkRequest } from './request-rules.ts';
@@ -30,6 +32,8 @@ const SPEAKERS = {
   'handoff.fail': ['agent'],
   'handoff.cancel': ['agent'],
   'handoff.redeem': ['agent'],
+  'check.request': ['agent'],
+  'outcome.report': ['agent', 'human'],
 } satisfies Partial<Record<CommandType, Actor['kind'][]>>;
 export type PublicCommandType = keyof typeof SPEAKERS;
 
@@ -65,18 +69,8 @@ export function unknownAgent(): PassdownError {
   return new PassdownError('unknown_agent', 'This agent is not listed under "agents" in the policy');
 }
 
-/** Validates a submission, stamps who is speaking and picks the partition. Throws the refusal otherwise. */
-export function intake(submission: Submission, policy: Policy, partitions: number, stamp: Stamp): Sealed {
-  const { type, actor, repeatKey, shown_hash, reply_on_topic } = submission;
-  if (!(SPEAKERS[type] as string[]).includes(actor.kind)) {
-    throw new PassdownError('forbidden', `${type} is for ${SPEAKERS[type].join(' or ')} callers only`);
-  }
-  if (actor.kind === 'agent' && !agentOf(policy, actor.id)) throw unknownAgent();
-  const body: { context?: Partial<Context>; task_id?: string } & object = validate(
-    COMMAND_BODIES[type],
-    submission.body,
-  );
-
+function addressOfHandoff(submission: Submission, policy: Policy, partitions: number): Address {
+  const { type, actor, body } = submission;
   let { request_id } = submission;
   if (type === 'handoff.request') {
     const request = body as CommandBody<typeof type>;
@@ -92,6 +86,28 @@ export function intake(submission: Submission, policy: Policy, partitions: numbe
   }
   if (request_id === undefined) throw refusal({ path: ['request_id'], message: 'is required' });
   if (!isRequestId(request_id)) throw new PassdownError('not_found', 'There is no such handoff');
+  return { request_id, partition: partitionOfRequest(request_id, partitions) };
+}
+
+/** Validates and screens a submission, stamps who is speaking and picks the partition. Throws the refusal otherwise. */
+export function intake(submission: Submission, policy: Policy, partitions: number, stamp: Stamp): Sealed {
+  const { type, actor, repeatKey, shown_hash, reply_on_topic } = submission;
+  if (!(SPEAKERS[type] as string[]).includes(actor.kind)) {
+    throw new PassdownError('forbidden', `${type} is for ${SPEAKERS[type].join(' or ')} callers only`);
+  }
+  if (actor.kind === 'agent' && !agentOf(policy, actor.id)) throw unknownAgent();
+  const body: { context?: Partial<Context>; task_id?: string } & object = validate(
+    COMMAND_BODIES[type],
+    submission.body,
+  );
+
+  screen(policy, body);
+  // The Kafka door logs the sender's id with the command, to address the reply.
+  if (reply_on_topic) screen(policy, reply_on_topic);
+  const { request_id, partition } =
+    type === 'check.request' || type === 'outcome.report'
+      ? addressOfCheck(type, body, submission.request_id, partitions)
+      : addressOfHandoff(submission, policy, partitions);
 
   // Each part is made canonical once, and then serves the salted hash, the content hash and the record.
   const parts = body.context && members(body.context);
@@ -105,7 +121,7 @@ export function intake(submission: Submission, policy: Policy, partitions: numbe
     id:
       repeatKey === undefined
         ? nonce
-        : hashOf([actor.kind, actor.id, type, request_id, repeatKey, content_hash]).slice(0, 32),
+        : hashOf([actor.kind, actor.id, type, request_id ?? null, repeatKey, content_hash]).slice(0, 32),
     type,
     actor,
     intake_at: stamp.at,
@@ -121,7 +137,7 @@ export function intake(submission: Submission, policy: Policy, partitions: numbe
     body,
   } as Command;
   const text = canonical({ ...command, body: new Canonical(bodyText) });
-  return { command, text, partition: partitionOfRequest(request_id, partitions) };
+  return { command, text, partition };
 }
 
 export interface ServiceCommand<T extends CommandType> extends Pick<Envelope, 'actor' | 'request_id' | 'task_id'> {

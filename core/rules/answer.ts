@@ -2,6 +2,7 @@ import type { Answer } from '../../schemas/bodies.ts';
 import type { Command, Reply } from '../../schemas/commands.ts';
 import { durationMs } from '../../schemas/duration.ts';
 import { PassdownError } from '../../schemas/errors.ts';
+import { raiseBaseline } from '../checks/rules.ts';
 import { confidenceOf } from '../confidence.ts';
 import { currentHop } from '../state.ts';
 import { later } from '../time.ts';
@@ -38,6 +39,7 @@ function complete(r: Ruling, { choice, output, rationale, constraints, context, 
     approval_expires_at: approved_action && later(r.now, durationMs(r.policy.approval_lifetime)),
     context_offset: context && r.occasion.offset,
   });
+  raiseBaseline(r, choice);
 }
 
 /** An agent's supervised answer waits for a person: the plan's next people, or the fallback. */

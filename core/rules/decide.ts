@@ -1,6 +1,7 @@
 import type { Command, CommandType, Reply } from '../../schemas/commands.ts';
 import { PassdownError } from '../../schemas/errors.ts';
 import type { Event } from '../../schemas/events.ts';
+import { check, reportOutcome } from '../checks/rules.ts';
 import { requestWithPreview } from '../contacts/going-live.ts';
 import { CONTACT_RULES } from '../contacts/rules.ts';
 import { serviceActor } from '../intake/intake.ts';
@@ -32,6 +33,8 @@ export const RULES: Readonly<Rules> = {
   'handoff.fail': reportFailure,
   'handoff.cancel': cancel,
   'handoff.redeem': redeem,
+  'check.request': check,
+  'outcome.report': reportOutcome,
   ...CONTACT_RULES,
   'installation.pin': pinInstallation,
   'policy.apply': applyPolicy,

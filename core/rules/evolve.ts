@@ -1,5 +1,6 @@
 import type { Event } from '../../schemas/events.ts';
 import type { TerminalStatus } from '../../schemas/statuses.ts';
+import { evolveChecks } from '../checks/state.ts';
 import { evolvePerson, isPersonEvent } from '../contacts/person.ts';
 import { evolveAttempts, isAttemptEvent } from '../contacts/state.ts';
 import { evolveLoad } from '../load.ts';
@@ -110,6 +111,9 @@ export function evolve(state: Draft, event: Event): void {
       return state.set('policy', '', event.data);
     case 'token.revoked':
       return state.set('revoked', event.data.token_id, { at: event.at });
+    case 'check.made':
+    case 'baseline.raised':
+      return evolveChecks(state, event);
     case 'handoff.accepted':
       return accept(state, event);
     default:

@@ -3,6 +3,7 @@ import type { Signals } from '../../schemas/bodies.ts';
 import type { Command, Reply } from '../../schemas/commands.ts';
 import { PassdownError } from '../../schemas/errors.ts';
 import { MAX_HANDOFF_BYTES } from '../../schemas/limits.ts';
+import { checkBehind } from '../checks/rules.ts';
 import { confidenceOf } from '../confidence.ts';
 import { actionHashOf } from '../ids.ts';
 import { later } from '../time.ts';
@@ -45,6 +46,7 @@ export function request(r: Ruling, { body, content_hash = '', bytes = 0 }: Comma
   const { task_id, context, signals, resume_state, metadata, expires_in_seconds, ...kept } = body;
   r.emit('handoff.accepted', {
     ...kept,
+    check_id: checkBehind(r, body),
     action_hash: body.action && actionHashOf(body.action),
     content_hash,
     bytes,

@@ -3,8 +3,9 @@ import { refusedByBroker } from '../../bus/kafka/connection.ts';
 import type { Log } from '../../bus/ports.ts';
 import { Fatal, type Runtime } from '../../bus/runtime.ts';
 import { TOPIC } from '../../bus/topics.ts';
-import { isRequestId, partitionOfRequest, requestIdOf } from '../../core/ids.ts';
+import { isRequestId, partitionOfRequest, partitionOfTask, requestIdOf } from '../../core/ids.ts';
 import type { HandoffRequest } from '../../schemas/bodies.ts';
+import type { CheckResult } from '../../schemas/checks.ts';
 import { PassdownError } from '../../schemas/errors.ts';
 import type { Grant, Handoff } from '../../schemas/handoff.ts';
 import { MAX_HANDOFF_BYTES } from '../../schemas/limits.ts';
@@ -48,6 +49,10 @@ export class KafkaTransport implements Transport {
     return (await this.#exchange({ ...call, request_id })).handoff as Handoff;
   }
 
+  async ask(call: Call): Promise<CheckResult | undefined> {
+    return (await this.#exchange(call)).check;
+  }
+
   wait(request_id: string, signal?: AbortSignal): Promise<Handoff> {
     return this.#untilResult({ type: 'handoff.get', request_id, body: {}, commandId: randomUUID(), signal });
   }
@@ -83,8 +88,9 @@ export class KafkaTransport implements Transport {
     }
   }
 
-  async #exchange({ type, request_id = '', body, commandId, traceparent, signal }: Call): Promise<AgentRecord> {
-    if (!isRequestId(request_id)) throw new PassdownError('not_found', 'There is no such handoff');
+  async #exchange({ type, request_id, body, commandId, traceparent, signal }: Call): Promise<AgentRecord> {
+    if (type.startsWith('handoff.') && !isRequestId(request_id ?? ''))
+      throw new PassdownError('not_found', 'There is no such handoff');
     const value = JSON.stringify({
       type,
       command_id: commandId,
@@ -98,7 +104,11 @@ export class KafkaTransport implements Transport {
     const { mailbox, partitions } = await this.#open();
     const expected = mailbox.expect(commandId);
     try {
-      await this.#log.append(TOPIC.requestsOf(this.#agent), partitionOfRequest(request_id, partitions), [{ value }]);
+      // Any partition will do for what has no handoff: the gateway puts it on its task's.
+      const partition = request_id
+        ? partitionOfRequest(request_id, partitions)
+        : partitionOfTask(commandId, partitions);
+      await this.#log.append(TOPIC.requestsOf(this.#agent), partition, [{ value }]);
       const reply = await expected.arrival(REPLY_TIMEOUT_MS, signal);
       if (!reply)
         throw new PassdownError('timeout', 'No reply came in time. The outcome is unknown: send the same again');

@@ -8,6 +8,7 @@ import { isRequestId } from '../../core/ids.ts';
 import { refusal } from '../../core/intake/faults.ts';
 import type { Sealed } from '../../core/intake/intake.ts';
 import { agentOf } from '../../core/policy/lookup.ts';
+import { firstKind } from '../../core/screen/find.ts';
 import { timeAt } from '../../core/time.ts';
 import { PassdownError } from '../../schemas/errors.ts';
 import { MAX_BATCH_BYTES } from '../../schemas/limits.ts';
@@ -111,9 +112,11 @@ export class DoorBatch {
     this.#deadLetters.push({ v: 1, at, topic, partition, offset: record.offset, agent, code, retryable });
     if (agent === undefined) return;
     const id = memberOf(record, 'request_id');
+    const commandId = memberOf(record, 'command_id');
+    const unfit = commandId && firstKind(commandId, { secretsOnly: this.#policy.pii === 'allow' });
     const ids = {
       event_id: hashOf(place),
-      in_reply_to: memberOf(record, 'command_id'),
+      in_reply_to: unfit ? undefined : commandId,
       request_id: id && isRequestId(id) ? id : undefined,
     };
     this.#replies.push({ agent, record: { type: 'command.refused', ...ids, error: error.toJSON() } });

@@ -1,0 +1,39 @@
+import type { CheckReason, Instruction } from '../../schemas/checks.ts';
+
+const MAX_CHOICES = 5;
+const QUOTE_LENGTH = 600;
+/** Offered when there are more sides than a question has room for. */
+export const NO_SIDE = 'none_of_these';
+
+/** Spelling is no disagreement: "Refund " and "refund" are one subject. */
+export const sameness = (text: string): string => text.normalize('NFKC').trim().replace(/\s+/g, ' ').toLowerCase();
+
+function quote({ source, text }: Instruction): string {
+  return `${source}: ${text.length > QUOTE_LENGTH ? `${text.slice(0, QUOTE_LENGTH).toWellFormed()}…` : text}`;
+}
+
+function conflict(sides: Instruction[]): CheckReason {
+  const { subject } = sides[0] as Instruction;
+  const offered = sides.length > MAX_CHOICES ? sides.slice(0, MAX_CHOICES - 1) : sides;
+  const choices = offered.map((side) => ({ id: side.stance, label: quote(side), effect: `I follow ${side.source}` }));
+  const more = sides.length - offered.length;
+  if (more > 0) choices.push({ id: NO_SIDE, label: `None of these (there are ${more} more)`, effect: 'I stop' });
+  const listed = sides.map((side) => `${quote(side)} (${side.stance})`).join('; ');
+  return {
+    handoff_reason: 'instruction_conflict',
+    subject,
+    detail: `Instructions disagree on ${subject}. ${listed}`,
+    question: { text: `My instructions disagree on ${subject}. Which do I follow?`, choices },
+  };
+}
+
+/** One reason for each subject with more than one stance. The first instruction of a stance speaks for it. */
+export function conflictsOf(instructions: readonly Instruction[]): CheckReason[] {
+  const subjects = new Map<string, Map<string, Instruction>>();
+  for (const instruction of instructions) {
+    const [subject, stance] = [sameness(instruction.subject), sameness(instruction.stance)];
+    const sides = subjects.get(subject) ?? new Map<string, Instruction>();
+    if (!sides.has(stance)) subjects.set(subject, sides.set(stance, instruction));
+  }
+  return [...subjects.values()].filter(({ size }) => size > 1).map((sides) => conflict([...sides.values()]));
+}

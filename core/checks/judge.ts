@@ -1,0 +1,62 @@
+// The four triggers.
+import type { Action } from '../../schemas/bodies.ts';
+import type { CheckReason, CheckRequest, CheckResult, Usage, Used } from '../../schemas/checks.ts';
+import type { Confidence } from '../../schemas/handoff.ts';
+import type { Policy } from '../../schemas/policy.ts';
+import { confidenceOf } from '../confidence.ts';
+import { whyIrreversible } from '../irreversible.ts';
+import { conflictsOf } from './conflicts.ts';
+
+export const MEASURES = ['tokens', 'calls'] as const;
+
+function irreversibility(policy: Policy, action: Action): CheckReason[] {
+  const why = whyIrreversible(policy, action);
+  if (why === undefined) return [];
+  const detail = `${action.name} cannot be undone in under five minutes: ${why}`;
+  const choices = [
+    { id: 'approve', label: 'Yes', effect: `I run ${action.name}` },
+    { id: 'reject', label: 'No', effect: `I do not run ${action.name}` },
+  ];
+  const text = `Run ${action.name}? It cannot be undone in under five minutes.`;
+  return [{ handoff_reason: 'irreversible_action', detail, question: { text, choices } }];
+}
+
+function doubt({ score, threshold }: Confidence): CheckReason[] {
+  if (score >= threshold) return [];
+  // Cut and not rounded, so that 0.84999 never reads as 0.85.
+  const shown = Math.floor(score * 1e4 + 1e-6) / 1e4;
+  return [{ handoff_reason: 'confidence_threshold', detail: `Confidence ${shown} is under the floor of ${threshold}` }];
+}
+
+function spike({ cost_spike: { multiplier } }: Policy, usage: Usage, approved: Used): CheckReason[] {
+  const over = MEASURES.flatMap((measure) => {
+    const [used = 0, expected = 0, raised = 0] = [usage[measure], usage[`expected_${measure}`], approved[measure]];
+    if (used <= multiplier * Math.max(expected, raised)) return [];
+    const against = raised > expected ? `${expected} expected and ${raised} approved` : `${expected} expected`;
+    return `${used} ${measure} against ${against}`;
+  });
+  if (over.length === 0) return [];
+  const detail = `Used ${over.join(', and ')}: more than ${multiplier} times the baseline`;
+  const choices = [
+    { id: 'approve', label: 'Go on', effect: 'I go on, with what I have used as the new baseline' },
+    { id: 'reject', label: 'Stop', effect: 'I stop the task' },
+  ];
+  return [{ handoff_reason: 'cost_spike', detail, question: { text: `${detail}. Go on?`, choices } }];
+}
+
+/** Pure, so that a logged check can be judged again under any policy. `approved` is the task's raised baseline. */
+export function judge(
+  policy: Policy,
+  agent: string,
+  { action, signals, usage, instructions }: CheckRequest,
+  approved: Used = {},
+): Omit<CheckResult, 'check_id'> {
+  const confidence = confidenceOf(policy, agent, signals);
+  const reasons = [
+    ...(action ? irreversibility(policy, action) : []),
+    ...(confidence ? doubt(confidence) : []),
+    ...(usage ? spike(policy, usage, approved) : []),
+    ...conflictsOf(instructions ?? []),
+  ];
+  return { proceed: reasons.length === 0, reasons, confidence };
+}

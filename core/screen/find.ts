@@ -1,0 +1,69 @@
+// Finds personal data and secrets in one text, in time that is linear in its length.
+import { findCards } from './cards.ts';
+import { findEmails } from './emails.ts';
+import type { Finding, Kind, Report } from './finding.ts';
+import { findIbans } from './ibans.ts';
+import { findNumbers, kindByKey } from './numbers.ts';
+import { findSecrets, isSecretByKey } from './secrets.ts';
+
+export interface Search {
+  /** The key that the text is the value of. `ssn` makes nine bare digits a finding. */
+  key?: string;
+  secretsOnly?: boolean;
+}
+
+const SHORTEST = 6;
+const SEVEN_DIGITS = /\d(?:[ .()-]{0,2}\d){6}/;
+/** Typographic spaces and dashes, full-width forms, and escapes as they are in quoted JSON or a URL. */
+const DISGUISED = /[\u00a0\u2007\u2009\u202f\u2010-\u2013\u2212\uff01-\uff5e]|\\[nrt]|%2[0Bb]/g;
+/** What most keys and many values are, and nothing that is looked for can be: a short word, or a time. */
+const HARMLESS = /^(?:[A-Za-z_]{0,19}|\d{4}-\d\d-\d\d(?:T\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d)?)?)$/;
+/** Plain words can hold only a secret. */
+const MORE_THAN_WORDS = /[\d@%\\\u00a0-\uffff]/;
+
+/** Keeps the length, so that a finding's place is its place in the original. */
+function undisguise(found: string): string {
+  if (found.length > 1) return /b$/i.test(found) ? '  +' : ' '.repeat(found.length);
+  const code = found.charCodeAt(0);
+  if (code >= 0xff01) return String.fromCharCode(code - 0xfee0);
+  return /\s/.test(found) ? ' ' : '-';
+}
+
+function search(original: string, { key, secretsOnly }: Search, report: Report): boolean {
+  const whole = (kind: Kind | undefined): boolean =>
+    kind !== undefined && report({ kind, start: 0, end: original.length });
+  if (key !== undefined && isSecretByKey(original, key) && whole('secret')) return true;
+  if (HARMLESS.test(original)) return false;
+  if (!MORE_THAN_WORDS.test(original)) return findSecrets(original, report);
+  const text = original.replace(DISGUISED, undisguise);
+  if (findSecrets(text, report)) return true;
+  if (secretsOnly) return false;
+  if (findEmails(text, report) || findIbans(text, report)) return true;
+  if (!SEVEN_DIGITS.test(text)) return false;
+  return findCards(text, report) || findNumbers(text, report) || (key !== undefined && whole(kindByKey(text, key)));
+}
+
+export function firstKind(text: string, options: Search = {}): Kind | undefined {
+  if (text.length < SHORTEST || (options.key === undefined && HARMLESS.test(text))) return undefined;
+  let first: Kind | undefined;
+  search(text, options, ({ kind }) => Boolean((first = kind)));
+  return first;
+}
+
+/** In order. Findings that overlap are joined. */
+export function findAll(text: string, options: Search = {}): Finding[] {
+  const found: Finding[] = [];
+  search(text, options, (finding) => found.push(finding) < 0);
+  const joined: Finding[] = [];
+  for (const finding of found.sort((a, b) => a.start - b.start)) {
+    const last = joined.at(-1);
+    if (last && finding.start < last.end) last.end = Math.max(last.end, finding.end);
+    else joined.push(finding);
+  }
+  return joined;
+}
+
+/** A JSON number is judged by its key alone: by its digits, many a numeric id would pass for a card. */
+export function kindOfNumber(value: number, key: string | undefined): Kind | undefined {
+  return key !== undefined && value >= 1e8 && Number.isInteger(value) ? kindByKey(String(value), key) : undefined;
+}

@@ -1,0 +1,76 @@
+// Checks before acting, and the outcomes that calibration learns from.
+import { z } from 'zod';
+import { Action, Question, Signals } from './bodies.ts';
+import { Confidence } from './handoff.ts';
+import { HandoffReason, Key, RequestId, Text } from './primitives.ts';
+
+export const CheckId = z.string().regex(/^chk_[0-9a-f]{40}$/, 'must be chk_ and 40 hex digits');
+
+const Amount = z.number().min(0);
+
+/** Totals for the task so far. */
+export const Usage = z.strictObject({
+  tokens: Amount.optional(),
+  expected_tokens: Amount.optional(),
+  calls: Amount.optional(),
+  expected_calls: Amount.optional(),
+});
+export type Usage = z.infer<typeof Usage>;
+
+export const Used = Usage.pick({ tokens: true, calls: true });
+export type Used = z.infer<typeof Used>;
+
+export const Instruction = z.strictObject({
+  source: Key.describe('Who gave it, such as system_prompt or customer'),
+  text: Text.max(10_000),
+  subject: Key.describe('What it is about, such as refund'),
+  stance: Key.describe('What it says to do about the subject, such as allow or forbid'),
+});
+export type Instruction = z.infer<typeof Instruction>;
+
+export const CheckRequest = z.strictObject({
+  task_id: Key,
+  signals: Signals.optional(),
+  action: Action.optional(),
+  usage: Usage.optional(),
+  instructions: z.array(Instruction).max(200).optional(),
+});
+export type CheckRequest = z.infer<typeof CheckRequest>;
+
+export const CheckReason = z.strictObject({
+  handoff_reason: HandoffReason,
+  detail: z.string(),
+  question: Question.optional().describe('Ready to be sent in the handoff'),
+  subject: z.string().optional().describe('What the conflicting instructions are about'),
+});
+export type CheckReason = z.infer<typeof CheckReason>;
+
+export const CheckResult = z.strictObject({
+  check_id: CheckId,
+  proceed: z.boolean(),
+  reasons: z.array(CheckReason),
+  confidence: Confidence.nullable(),
+});
+export type CheckResult = z.infer<typeof CheckResult>;
+
+export const OutcomeReport = z.strictObject({
+  check_id: CheckId.optional(),
+  request_id: RequestId.optional(),
+  correct: z.boolean().describe('Whether the agent’s own judgment was right, escalated or not'),
+});
+export type OutcomeReport = z.infer<typeof OutcomeReport>;
+
+export const CHECK_BODIES = { 'check.request': CheckRequest, 'outcome.report': OutcomeReport };
+export type CheckCommandType = keyof typeof CHECK_BODIES;
+
+export const CHECK_EVENTS = {
+  'check.made': CheckResult.extend({ spike: Used.optional() }),
+  'baseline.raised': z.strictObject({ agent: z.string(), check_id: CheckId, baseline: Used }),
+  'outcome.recorded': z.strictObject({
+    check_id: CheckId.optional(),
+    correct: z.boolean(),
+    agent: z.string().describe('Whose judgment it was'),
+    escalated: z.boolean(),
+    signals: Signals.optional(),
+  }),
+};
