@@ -8,9 +8,11 @@ type Listener = (key: string, reply?: Reply) => void;
 /** Hands the router's notices to whoever waits in this process. */
 export class Notices {
   readonly #listeners = new Map<string, Set<Listener>>();
+  readonly #store: Store;
   readonly close: () => void;
 
   constructor(store: Store) {
+    this.#store = store;
     this.close = store.subscribe((text) => {
       const { replies, changed, indexes } = JSON.parse(text) as Notice;
       for (const key of changed) {
@@ -32,6 +34,11 @@ export class Notices {
     return () => {
       if (listeners.delete(listener) && listeners.size === 0) this.#listeners.delete(subject);
     };
+  }
+
+  /** Tells every process of `subject/…`, as if such a row had changed. Nothing is kept, and it may be lost. */
+  announce(key: string): void {
+    this.#store.publish(JSON.stringify({ replies: [], changed: [key], indexes: [] })).catch(() => {});
   }
 
   #tell(subject: string, key: string, reply?: Reply): void {

@@ -93,6 +93,8 @@ export interface Store extends Closable {
   commit(partition: number, commit: Commit): Promise<boolean>;
   /** Returns the function that unsubscribes. */
   subscribe(listener: (notice: string) => void): () => void;
+  /** Sends a notice that belongs to no commit to every subscriber, at most once. */
+  publish(notice: string): Promise<void>;
 }
 
 /** A Confluent-compatible schema registry. Its methods reject while it is away. */

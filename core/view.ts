@@ -1,8 +1,10 @@
 // The one place that says who sees what of a handoff. Every read, by every route, goes through `viewFor`.
+import type { Action } from '../schemas/bodies.ts';
 import type { Command } from '../schemas/commands.ts';
 import type { Handoff, HopContext } from '../schemas/handoff.ts';
 import type { Policy } from '../schemas/policy.ts';
 import type { Principal } from '../schemas/primitives.ts';
+import { actionHashOf } from './ids.ts';
 import { stepAllows } from './policy/lookup.ts';
 import type { HandoffState } from './state.ts';
 
@@ -39,6 +41,14 @@ function lastTraceparent(payloads: Payloads): string | undefined {
   return last;
 }
 
+/** The action as an agent last sent it, if a person has edited it since. */
+function requestedAction({ action, action_hash, hops }: HandoffState, payloads: Payloads): Action | undefined {
+  if (!action?.editable?.length) return undefined;
+  const bodies = hops.map(({ context }) => ('inline' in context ? {} : payloads.get(context.command_offset)?.body));
+  const requested = (bodies as ({ action?: Action } | undefined)[]).findLast((body) => body?.action)?.action;
+  return requested && actionHashOf(requested) !== action_hash ? requested : undefined;
+}
+
 /** What this principal may see, or undefined for no party. Without `payloads` the view is brief: it has no context. */
 export function viewFor(
   handoff: HandoffState,
@@ -64,6 +74,7 @@ export function viewFor(
     question,
     action,
     action_hash,
+    requested_action: payloads && requestedAction(handoff, payloads),
     pointers: contexts && [...new Set(contexts.flatMap((context) => context?.pointers ?? []))],
     hops: handoff.hops.map(({ hop }, index) => {
       const context = contexts?.[index];

@@ -5,6 +5,7 @@ import { CHECK_BODIES } from './checks.ts';
 import { CONTACT_BODIES } from './contacts.ts';
 import { Policy } from './policy.ts';
 import { Actor, Count, ErrorBody, JsonObject, Key, RequestId, Sha256, Time, Traceparent } from './primitives.ts';
+import { SESSION_BODIES } from './sessions.ts';
 
 export const Installation = z.strictObject({ id: z.string(), partitions: z.int().min(1) });
 export type Installation = z.infer<typeof Installation>;
@@ -23,6 +24,7 @@ export const COMMAND_BODIES = {
   ...HANDOFF_BODIES,
   ...CHECK_BODIES,
   ...CONTACT_BODIES,
+  ...SESSION_BODIES,
   'installation.pin': Installation,
   'policy.apply': z.strictObject({ text: z.string(), policy: Policy, at_start: z.boolean() }),
   'policy.adopt': PolicyVersion,

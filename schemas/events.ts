@@ -8,6 +8,7 @@ import { CONTACT_EVENTS } from './contacts.ts';
 import { Hop, HopContext, Outcome, Proposal, Signoff } from './handoff.ts';
 import { Step } from './policy.ts';
 import { Actor, Count, ErrorBody, HandoffReason, RequestId, Sha256, Time } from './primitives.ts';
+import { SESSION_EVENTS } from './sessions.ts';
 
 /** Raise it when the same commands would lead to other events. Replay needs the rules of every released version. */
 export const RULES_VERSION = 1;
@@ -90,6 +91,7 @@ export const EVENT_DATA = {
   ...CHECK_EVENTS,
   ...CONTACT_EVENTS,
   ...LIMIT_EVENTS,
+  ...SESSION_EVENTS,
 };
 export type EventType = keyof typeof EVENT_DATA;
 export type EventData<T extends EventType> = z.infer<(typeof EVENT_DATA)[T]>;

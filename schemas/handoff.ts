@@ -41,6 +41,7 @@ export type Hop = z.infer<typeof Hop>;
 export const Signoff = z.strictObject({
   human: z.string(),
   choice: z.string().optional(),
+  output: Json.optional(),
   action_hash: Sha256.optional(),
   at: Time,
   channel: z.string(),
@@ -90,6 +91,7 @@ export const Handoff = z.strictObject({
   question: Question.optional(),
   action: Action.optional(),
   action_hash: Sha256.optional(),
+  requested_action: Action.optional().describe('What the agent asked for, where a person has since edited `action`'),
   pointers: z.array(z.string()).optional(),
   hops: z.array(Hop),
   created_at: Time,

@@ -123,6 +123,10 @@ export class RedisStore implements Store {
     return () => this.#listeners.delete(listener);
   }
 
+  async publish(notice: string): Promise<void> {
+    await this.#redis.publish(this.#channel, notice);
+  }
+
   async close(): Promise<void> {
     this.#redis.disconnect();
     this.#subscriber.disconnect();

@@ -63,6 +63,10 @@ export class SqliteStore implements Store {
     return () => this.#listeners.delete(listener);
   }
 
+  async publish(notice: string): Promise<void> {
+    this.#listeners.forEach((listener) => listener(notice));
+  }
+
   async close(): Promise<void> {
     closeDatabase(this.#db);
   }

@@ -13,8 +13,9 @@ export function humanOf(policy: Policy, name: string): Policy['humans'][string] 
 export function stepAllows(policy: Policy, step: Step, name: string): boolean {
   const human = humanOf(policy, name);
   if (!human) return false;
-  if (step.human !== undefined) return step.human === name;
-  return step.role !== undefined && (human.roles ?? []).includes(step.role);
+  if (step.human !== undefined && step.human !== name) return false;
+  // A role's step that `recipient` narrowed to one person names both.
+  return step.role === undefined ? step.human !== undefined : (human.roles ?? []).includes(step.role);
 }
 
 /** Sorted, because a logged policy does not keep the file's order. */

@@ -55,6 +55,7 @@ export function asPerson(r: Ruling): void {
   const handoff = asParty(r);
   requireOpen(handoff);
   const { hop, step } = currentHop(handoff);
+  if (r.actor.kind !== 'human') throw new PassdownError('forbidden', 'Only a person may do this');
   if (!stepAllows(r.policy, step, r.actor.id)) {
     throw new PassdownError('stale_lease', 'The handoff has moved on to another target');
   }

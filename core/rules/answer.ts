@@ -60,7 +60,7 @@ export function answer(r: Ruling, { body }: Command<'handoff.answer'>): Reply {
   checkVerdict(r.handoff, body);
   checkActionHash(r, body);
   // A bare verdict is always let in, so that a full handoff can still be settled.
-  if (body.context || body.output !== undefined) grownBytes(r);
+  if (body.context || body.args || body.output !== undefined) grownBytes(r);
 
   if (!byAgent) {
     const agreed = signOff(r, body);

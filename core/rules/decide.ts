@@ -15,6 +15,7 @@ import { claim, heartbeat } from './lease.ts';
 import { redeem } from './redeem.ts';
 import { pass } from './request.ts';
 import { Ruling, type Occasion } from './ruling.ts';
+import { startSession } from './session.ts';
 import { cancel, decline, reportFailure } from './withdraw.ts';
 
 const KEEP_REPLY_MS = 3_600_000;
@@ -40,6 +41,7 @@ export const RULES: Readonly<Rules> = {
   'policy.apply': applyPolicy,
   'policy.adopt': adoptPolicy,
   'token.revoke': revokeToken,
+  'session.start': startSession,
   // Its work is done before it runs: deadlines fire ahead of every command.
   tick: () => ({}),
 };

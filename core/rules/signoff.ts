@@ -1,10 +1,12 @@
 // People's answers: distinct approvers, one reject settles it, and an edit restarts the count.
 import type { Action, Answer } from '../../schemas/bodies.ts';
 import { PassdownError } from '../../schemas/errors.ts';
+import type { Policy } from '../../schemas/policy.ts';
 import { canonical, hashOf } from '../canonical.ts';
 import { actionHashOf } from '../ids.ts';
 import { refusal } from '../intake/faults.ts';
-import { currentHop } from '../state.ts';
+import { stepAllows } from '../policy/lookup.ts';
+import { currentHop, type HandoffState } from '../state.ts';
 import type { Ruling } from './ruling.ts';
 
 function typeOf(value: unknown): string {
@@ -25,6 +27,12 @@ function edited(action: Action, args: Action['args']): Action {
   return { ...action, args: { ...action.args, ...args } };
 }
 
+/** The sign-offs that count now: not those of an earlier step's people, nor of someone who has lost the role. */
+export function standingSignoffs(handoff: HandoffState, policy: Policy): HandoffState['signoffs'] {
+  const { step } = currentHop(handoff);
+  return handoff.signoffs.filter(({ human }) => stepAllows(policy, step, human));
+}
+
 /** Records a person's answer. Returns the constraints of all who agree once enough do, and undefined until then. */
 export function signOff(r: Ruling, answer: Answer): Pick<Answer, 'constraints'> | undefined {
   const { choice, output, rationale, constraints, args } = answer;
@@ -36,12 +44,17 @@ export function signOff(r: Ruling, answer: Answer): Pick<Answer, 'constraints'> 
   }
   const human = r.actor.id;
   const verdict_hash = hashOf({ choice, output });
-  if (r.handoff.signoffs.some((signoff) => signoff.human === human && signoff.verdict_hash === verdict_hash)) {
+  const needed = choice === 'reject' ? 1 : (currentHop(r.handoff).step.approvals ?? 1);
+  const agreeing = (): HandoffState['signoffs'] =>
+    standingSignoffs(r.handoff, r.policy).filter((signoff) => signoff.verdict_hash === verdict_hash);
+  // After an escalation to a step that needs fewer people, a signer may sign again and so settle it.
+  if (agreeing().length < needed && agreeing().some((signoff) => signoff.human === human)) {
     throw new PassdownError('already_signed', 'You have already signed; the handoff waits for another person');
   }
   r.emit('signoff.added', {
     human,
     choice,
+    output,
     action_hash: r.handoff.action_hash,
     at: r.now,
     channel: r.actor.authenticated_by,
@@ -50,8 +63,7 @@ export function signOff(r: Ruling, answer: Answer): Pick<Answer, 'constraints'> 
     verdict_hash,
     shown_hash: r.occasion.command.shown_hash,
   });
-  const agreeing = r.handoff.signoffs.filter((signoff) => signoff.verdict_hash === verdict_hash);
-  if (choice !== 'reject' && agreeing.length < (currentHop(r.handoff).step.approvals ?? 1)) return undefined;
-  const all = [...new Set(agreeing.flatMap((signoff) => signoff.constraints ?? []))];
+  if (agreeing().length < needed) return undefined;
+  const all = [...new Set(agreeing().flatMap((signoff) => signoff.constraints ?? []))];
   return { constraints: all.length > 0 ? all : undefined };
 }

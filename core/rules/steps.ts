@@ -49,7 +49,7 @@ function defaultExpiryMs(steps: Step[]): number {
   return sum < DAY_MS ? DAY_MS : sum + DAY_MS;
 }
 
-export function approvalsOf(steps: Step[]): number {
+function approvalsOf(steps: Step[]): number {
   return Math.max(1, ...steps.map(({ approvals = 1 }) => approvals));
 }
 
@@ -68,11 +68,14 @@ function usableSteps(r: Ruling, move: Move): Plan {
   if (!fallback || note)
     return { steps: [], why: fallback ? why : `${[...notes].join('; ')}; the policy has no fallback` };
   const supervised = move.steps.some(({ mode }) => mode === 'supervised');
-  return { steps: [{ ...fallback, mode: supervised ? 'supervised' : fallback.mode }], why };
+  const approvals = approvalsOf([fallback, ...r.handoff.hops.map(({ step }) => step)]);
+  const mode = supervised ? 'supervised' : fallback.mode;
+  return { steps: [{ ...fallback, mode, ...(approvals > 1 && { approvals }) }], why };
 }
 
 function shape(r: Ruling, step: Step, supervised: boolean, minApprovals: number): Step {
-  const approvals = step.agent ? 1 : Math.max(step.approvals ?? 1, minApprovals);
+  // An agent's step carries the count too, for the people who will sign its proposal.
+  const approvals = Math.max(step.approvals ?? 1, minApprovals);
   if (approvals > 1) return { ...step, approvals, mode: 'supervised' };
   const { recipient } = r.handoff;
   const narrowed = recipient !== undefined && step.role !== undefined && stepAllows(r.policy, step, recipient);
@@ -131,7 +134,8 @@ export function routerCargo(r: Ruling, summary: string): Cargo {
 /** Keeps the oversight that a handoff has now, so that leaving a step can never lower it. */
 export function oversightOf(handoff: HandoffState): Pick<Move, 'supervised' | 'minApprovals'> {
   if (currentHop(handoff).hop.transfer_mode !== 'supervised') return {};
-  return { supervised: 'an earlier hop was supervised', minApprovals: approvalsOf(handoff.next_steps) };
+  const minApprovals = approvalsOf([...handoff.hops.map(({ step }) => step), ...handoff.next_steps]);
+  return { supervised: 'an earlier hop was supervised', minApprovals };
 }
 
 const STEP_ENDINGS = {
@@ -150,7 +154,8 @@ export function endStep(r: Ruling, why: EventData<'step.ended'>['why'], rational
     if (why === 'unreachable') return fail(r, { code: 'contact_failed', message: story });
     return endUnanswered(r, why === 'deadline' ? 'handoff.expired' : 'handoff.unanswered');
   }
-  const supervised = handoff.next_steps.length === 0 ? oversightOf(handoff).supervised : undefined;
+  // An agent chooses whether to decline or to stay silent, so neither may lead to a step with less oversight.
+  const supervised = currentHop(handoff).step.agent ? oversightOf(handoff).supervised : undefined;
   const move = { steps: handoff.next_steps, why: `escalation: ${story}`, supervised };
   startStep(r, move, routerCargo(r, rationale ? `${story}: ${rationale}` : story));
 }
