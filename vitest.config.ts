@@ -8,10 +8,20 @@ export default defineConfig({
         test: {
           name: 'main',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/stack/**', 'test/data/**'],
+          exclude: ['test/node22/**', 'test/stack/**', 'test/data/**'],
           testTimeout: 60_000,
           hookTimeout: 60_000,
           expect: { poll: { timeout: 20_000, interval: 25 } },
+        },
+      },
+      {
+        // Frameworks that need Node 22. The stack tests fetch it and run this project on it.
+        test: {
+          name: 'node22',
+          include: ['test/node22/**/*.test.ts'],
+          testTimeout: 120_000,
+          hookTimeout: 60_000,
+          expect: { poll: { timeout: 60_000, interval: 25 } },
         },
       },
       {

@@ -1,0 +1,5 @@
+agents:
+  support-agent: {}
+humans:
+  reviewer-1: { roles: [support-lead] }
+fallback: { role: support-lead }

@@ -1,0 +1,2 @@
+export { handOff, type GraphRequest } from './interrupts.ts';
+export { runGraph, type GraphOptions } from './run-graph.ts';
