@@ -65,6 +65,7 @@ export interface Commit {
   position: number;
   /** Null deletes the row. */
   rows: [key: string, value: string | null][];
+  /** Marks that the store does not have yet. */
   addMarks: string[];
   removeMarks: string[];
   /** Sent to every subscriber, at most once. */

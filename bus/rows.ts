@@ -15,6 +15,8 @@ export interface MarkQuery {
   upTo?: string;
 }
 
+const MAX_SHARED_READ = 200;
+
 function storeAway(): never {
   throw new PassdownError('unavailable', 'The store cannot be reached; try again');
 }
@@ -24,10 +26,16 @@ export class Rows {
   readonly #store: Store;
   readonly #installation: Installation;
   readonly #highest = new Map<number, number>();
+  readonly #gathering = new Map<number, { ids: string[]; rows: Promise<(HandoffState | undefined)[]> }>();
 
   constructor(store: Store, installation: Installation) {
     this.#store = store;
     this.#installation = installation;
+  }
+
+  /** Refuses reads of a partition until the store has reached this position. */
+  refuseBefore(partition: number, position: number): void {
+    this.#highest.set(partition, Math.max(position, this.#highest.get(partition) ?? 0));
   }
 
   async many<T extends Table>(partition: number, table: T, ids: string[]): Promise<(Tables[T] | undefined)[]> {
@@ -39,7 +47,7 @@ export class Rows {
     if (!head?.ready || head.installation !== this.#installation.id || position < seen) {
       throw new PassdownError('unavailable', 'The router is rebuilding the store from the log; try again');
     }
-    this.#highest.set(partition, Math.max(position, this.#highest.get(partition) ?? 0));
+    this.refuseBefore(partition, position);
     return rows;
   }
 
@@ -47,9 +55,21 @@ export class Rows {
     return (await this.many(partition, table, [id]))[0];
   }
 
+  /** Calls that are made together, as by those whom one notice woke, share one read of the store. */
   async handoff(requestId: string): Promise<HandoffState | undefined> {
     if (!isRequestId(requestId)) return undefined;
-    return this.one(partitionOfRequest(requestId, this.#installation.partitions), 'handoff', requestId);
+    const partition = partitionOfRequest(requestId, this.#installation.partitions);
+    let shared = this.#gathering.get(partition);
+    if (!shared || shared.ids.length === MAX_SHARED_READ) {
+      const ids: string[] = [];
+      const rows = Promise.resolve().then(() => {
+        this.#gathering.delete(partition);
+        return this.many(partition, 'handoff', ids);
+      });
+      this.#gathering.set(partition, (shared = { ids, rows }));
+    }
+    const index = shared.ids.push(requestId) - 1;
+    return (await shared.rows)[index];
   }
 
   async marks(partition: number, index: string, { limit, reverse, from, upTo = '' }: MarkQuery): Promise<Mark[]> {

@@ -1,4 +1,5 @@
 import Database from 'libsql';
+import BackgroundDatabase from 'libsql/promise';
 import { Fatal } from '../runtime.ts';
 
 export type Sqlite = Database.Database;
@@ -9,18 +10,19 @@ export interface DatabaseOptions {
   format: number;
   /** `CREATE … IF NOT EXISTS` statements. */
   tables: string;
-  /** Whether a commit waits for the disk. Without it a power cut may lose the last commits, and corrupts nothing. */
-  durable: boolean;
   /** Holds the file's lock until closed. The system frees it when the process dies. */
   exclusive: boolean;
 }
 
-export function openDatabase(path: string, { format, tables, durable, exclusive }: DatabaseOptions): Sqlite {
+/** A commit does not wait for the disk: a power cut may lose the last ones, and corrupts nothing. */
+export function openDatabase(path: string, { format, tables, exclusive }: DatabaseOptions): Sqlite {
   const db = new Database(path);
   try {
     db.exec(`PRAGMA busy_timeout = ${exclusive ? 1000 : 10_000}`);
     if (exclusive) db.exec('PRAGMA locking_mode = EXCLUSIVE');
-    db.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = ${durable ? 'FULL' : 'NORMAL'}`);
+    db.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL');
+    // Room for a whole batch, so that no page is written before its commit.
+    db.exec('PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864');
     const [found] = db.prepare('PRAGMA user_version').raw().get() as [number];
     if (found > format) throw new Fatal(`${path} was written by a newer release of Passdown`);
     db.exec(`BEGIN IMMEDIATE; ${tables}; PRAGMA user_version = ${format}; COMMIT`);
@@ -38,23 +40,58 @@ export function openDatabase(path: string, { format, tables, durable, exclusive 
 /** libsql keeps a file open while any of its statements awaits collection, so the lock is given up by hand. */
 export function closeDatabase(db: Sqlite): void {
   try {
-    db.exec(
-      'PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE; PRAGMA locking_mode = NORMAL; SELECT 1 FROM sqlite_master',
-    );
+    db.exec('PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)');
+    db.exec('PRAGMA journal_mode = DELETE; PRAGMA locking_mode = NORMAL; SELECT 1 FROM sqlite_master');
   } catch {
     // Another process has the file open, or the disk is full. The next open recovers the journal.
   }
   db.close();
 }
 
-export function transaction<T>(db: Sqlite, work: () => T): T {
+/**
+ * Runs `work` at once. The commit, which writes the pages and now and then checkpoints them, runs on another thread
+ * unless it is `small`. The caller must not begin another transaction meanwhile.
+ */
+export async function transaction(db: Sqlite, work: () => void, small = false): Promise<void> {
   db.exec('BEGIN IMMEDIATE');
   try {
-    const result = work();
-    db.exec('COMMIT');
-    return result;
+    work();
+    // libsql's two classes wrap the same native connection, and only this one's `exec` leaves the thread.
+    await (small ? db.exec('COMMIT') : BackgroundDatabase.prototype.exec.call(db, 'COMMIT'));
   } catch (error) {
     if (db.inTransaction) db.exec('ROLLBACK');
     throw error;
+  }
+}
+
+type Value = string | number | Buffer;
+
+const MAX_BULK_ROWS = 128;
+
+/** A statement for any number of rows. A call into libsql costs more than a row does, so each call takes many. */
+export class Bulk {
+  readonly #db: Sqlite;
+  readonly #sql: string;
+  readonly #row: string;
+  readonly #width: number;
+  readonly #statements = new Map<number, Statement>();
+
+  /** `sql` has `ROWS` where the list of rows goes, each of `width` values. */
+  constructor(db: Sqlite, sql: string, width: number) {
+    this.#db = db;
+    this.#sql = sql;
+    this.#width = width;
+    this.#row = `(${Array(width).fill('?').join()})`;
+  }
+
+  /** `values` holds the rows one after another. */
+  run(values: Value[]): void {
+    for (let at = 0, rows = MAX_BULK_ROWS; at < values.length; at += rows * this.#width) {
+      while (at + rows * this.#width > values.length) rows /= 2;
+      let statement = this.#statements.get(rows);
+      statement ??= this.#db.prepare(this.#sql.replace('ROWS', Array(rows).fill(this.#row).join()));
+      this.#statements.set(rows, statement);
+      statement.run(values.slice(at, at + rows * this.#width));
+    }
   }
 }

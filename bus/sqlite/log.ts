@@ -1,6 +1,11 @@
+import { closeSync, fdatasync, fdatasyncSync, openSync, realpathSync } from 'node:fs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { promisify } from 'node:util';
 import { MAX_BATCH_BYTES } from '../../schemas/limits.ts';
 import type { Closable, Cursor, Log, LogRecord, Outgoing, TopicSpec } from '../ports.ts';
-import { closeDatabase, openDatabase, transaction, type Sqlite, type Statement } from './database.ts';
+import { Fatal } from '../runtime.ts';
+import { TOPIC } from '../topics.ts';
+import { Bulk, closeDatabase, openDatabase, transaction, type Sqlite, type Statement } from './database.ts';
 
 const TABLES = `
   CREATE TABLE IF NOT EXISTS topics (name TEXT PRIMARY KEY, partitions INTEGER NOT NULL);
@@ -9,32 +14,75 @@ const TABLES = `
     PRIMARY KEY (stream, offset));
   CREATE TABLE IF NOT EXISTS positions (name TEXT, stream TEXT, offset INTEGER NOT NULL, PRIMARY KEY (name, stream))`;
 
+const sync = promisify(fdatasync);
+
+const RECENT_BYTES = 4 * MAX_BATCH_BYTES;
+/** Below this, handing a commit to another thread costs more than the commit. */
+const SMALL_COMMIT_BYTES = 32 * 1024;
+/** How long commands wait for their decisions, to share a sync with them. */
+const DECISION_WAIT_MS = 20;
+
 interface Stream {
   name: string;
+  /**
+   * Commands can be read before they are synced. Whatever comes of one is written after it to the same file, so the
+   * sync that a decision needs covers its command too.
+   */
+  readEarly: boolean;
+  written: number;
+  /** Of what can be read. */
   end: number;
-  /** What the last commit added, which is what followers want next. */
+  /** The last records before `end`, which is what followers want next. */
   recent: LogRecord[];
+  recentBytes: number;
   waiters: Set<() => void>;
 }
 
 interface Append {
   stream: Stream;
-  records: Outgoing[];
+  records: LogRecord[];
+  offset: number;
   resolve(offset: number): void;
   reject(error: unknown): void;
 }
 
-/** The log in one file, for one process. Appends of one turn of the event loop share one synced commit. */
+function reveal({ stream, records }: Append): void {
+  for (const record of records) {
+    stream.recent.push(record);
+    stream.recentBytes += record.value.length + 100;
+  }
+  stream.end += records.length;
+  if (stream.recentBytes > RECENT_BYTES) {
+    const kept = stream.recent.findIndex(({ value }) => (stream.recentBytes -= value.length + 100) < RECENT_BYTES / 2);
+    stream.recent.splice(0, kept + 1);
+  }
+  stream.waiters.forEach((wake) => wake());
+  stream.waiters.clear();
+}
+
+/**
+ * The log in one file, for one process. Appends of one turn of the event loop share a commit, and commits share a sync
+ * of SQLite's journal, which runs beside the event loop. An append resolves after that sync.
+ */
 export class SqliteLog implements Log {
   readonly #db: Sqlite;
-  readonly #insert: Statement;
+  readonly #journal: number;
+  readonly #insert: Bulk;
   readonly #select: Statement;
   readonly #streams = new Map<string, Stream>();
-  #queue: Append[] = [];
+  readonly #unwritten: Append[] = [];
+  readonly #unsynced: Append[] = [];
+  #writing: Promise<void> | undefined;
+  #syncing: Promise<void> | undefined;
+  #syncTimer: NodeJS.Timeout | undefined;
+  #refusal: Error | undefined;
 
   constructor(path: string) {
-    this.#db = openDatabase(path, { format: 1, tables: TABLES, durable: true, exclusive: true });
-    this.#insert = this.#db.prepare('INSERT INTO records VALUES (?, ?, ?, ?)');
+    this.#db = openDatabase(path, { format: 1, tables: TABLES, exclusive: true });
+    this.#journal = openSync(`${realpathSync(path)}-wal`, 'r+');
+    // A process that was killed may have left records that it had not synced.
+    fdatasyncSync(this.#journal);
+    this.#insert = new Bulk(this.#db, 'INSERT INTO records VALUES ROWS', 4);
     this.#select = this.#db.prepare('SELECT time_ms, value FROM records WHERE stream = ? AND offset = ?').raw();
   }
 
@@ -50,9 +98,10 @@ export class SqliteLog implements Log {
 
   append(topic: string, partition: number, records: Outgoing[]): Promise<number> {
     return new Promise((resolve, reject) => {
-      if (this.#queue.push({ stream: this.#stream(topic, partition), records, resolve, reject }) === 1) {
-        setImmediate(() => this.#flush());
-      }
+      if (this.#refusal) throw this.#refusal;
+      const unplaced = records.map(({ value }) => ({ offset: 0, timeMs: 0, value: Buffer.from(value) }));
+      this.#unwritten.push({ stream: this.#stream(topic, partition), records: unplaced, offset: 0, resolve, reject });
+      this.#writing ??= this.#writeAll();
     });
   }
 
@@ -83,7 +132,7 @@ export class SqliteLog implements Log {
     return {
       next: async () => {
         // A backlog is read without I/O, and must not starve the rest of the process.
-        if (from < stream.end - stream.recent.length) await new Promise(setImmediate);
+        if (from < stream.end) await nextTurn();
         while (!closed && from >= stream.end)
           await new Promise<void>((resolve) => stream.waiters.add((wake = resolve)));
         const records = closed ? [] : await this.read(topic, partition, from, MAX_BATCH_BYTES);
@@ -114,7 +163,11 @@ export class SqliteLog implements Log {
   }
 
   async close(): Promise<void> {
-    this.#flush();
+    this.#refusal ??= new Error('The log is closed');
+    await this.#writing;
+    this.#sync();
+    await this.#syncing;
+    closeSync(this.#journal);
     closeDatabase(this.#db);
   }
 
@@ -127,38 +180,75 @@ export class SqliteLog implements Log {
     let stream = this.#streams.get(name);
     if (!stream) {
       const end = this.#number('SELECT max(offset) + 1 FROM records WHERE stream = ?', [name]) ?? 0;
-      this.#streams.set(name, (stream = { name, end, recent: [], waiters: new Set() }));
+      const readEarly = topic === TOPIC.commands;
+      stream = { name, readEarly, written: end, end, recent: [], recentBytes: 0, waiters: new Set() };
+      this.#streams.set(name, stream);
     }
     return stream;
   }
 
-  #flush(): void {
-    const appends = this.#queue.splice(0);
-    if (appends.length === 0) return;
-    const added = new Map<Stream, LogRecord[]>();
-    const timeMs = Date.now();
-    const write = ({ stream, records }: Append): number => {
-      const written = added.get(stream) ?? [];
-      added.set(stream, written);
-      for (const { value } of records) {
-        const record = { offset: stream.end + written.length, timeMs, value: Buffer.from(value) };
-        this.#insert.run([stream.name, record.offset, timeMs, record.value]);
-        written.push(record);
+  async #writeAll(): Promise<void> {
+    await nextTurn();
+    while (this.#unwritten.length > 0) {
+      const appends = this.#unwritten.splice(0);
+      try {
+        await this.#write(appends);
+      } catch (error) {
+        appends.forEach(({ reject }) => reject(error));
+        continue;
       }
-      return stream.end + written.length - records.length;
-    };
-    let offsets: number[];
-    try {
-      offsets = transaction(this.#db, () => appends.map(write));
-    } catch (error) {
-      return appends.forEach(({ reject }) => reject(error));
+      for (const append of appends) {
+        this.#unsynced.push(append);
+        if (append.stream.readEarly) reveal(append);
+      }
+      if (appends.some(({ stream }) => !stream.readEarly)) this.#sync();
+      else this.#syncTimer ??= setTimeout(() => this.#sync(), DECISION_WAIT_MS);
     }
-    appends.forEach(({ resolve }, index) => resolve(offsets[index] as number));
-    for (const [stream, records] of added) {
-      stream.end += records.length;
-      stream.recent = records;
-      stream.waiters.forEach((wake) => wake());
-      stream.waiters.clear();
+    this.#writing = undefined;
+  }
+
+  async #write(appends: Append[]): Promise<void> {
+    const timeMs = Date.now();
+    const ends = new Map<Stream, number>();
+    const values: (string | number | Buffer)[] = [];
+    let bytes = 0;
+    for (const append of appends) {
+      const { stream, records } = append;
+      let offset = (append.offset = ends.get(stream) ?? stream.written);
+      for (const record of records) {
+        record.offset = offset++;
+        record.timeMs = timeMs;
+        values.push(stream.name, record.offset, timeMs, record.value);
+        bytes += record.value.length;
+      }
+      ends.set(stream, offset);
     }
+    await transaction(this.#db, () => this.#insert.run(values), bytes < SMALL_COMMIT_BYTES);
+    for (const [stream, end] of ends) stream.written = end;
+  }
+
+  #sync(): void {
+    clearTimeout(this.#syncTimer);
+    this.#syncTimer = undefined;
+    if (this.#unsynced.length > 0) this.#syncing ??= this.#syncAll();
+  }
+
+  async #syncAll(): Promise<void> {
+    do {
+      const appends = this.#unsynced.splice(0);
+      // After a failed sync nobody knows what is on the disk, and a second one that succeeds would prove nothing.
+      await sync(this.#journal).catch(({ message }: Error) => {
+        this.#refusal = new Fatal(`The log cannot be synced to the disk: ${message}`);
+      });
+      for (const append of appends) {
+        if (this.#refusal instanceof Fatal) {
+          append.reject(this.#refusal);
+          continue;
+        }
+        append.resolve(append.offset);
+        if (!append.stream.readEarly) reveal(append);
+      }
+    } while (this.#unsynced.length > 0);
+    this.#syncing = undefined;
   }
 }

@@ -1,59 +1,88 @@
+import Database from 'libsql';
 import type { Commit, Range, Snapshot, Store } from '../ports.ts';
-import { closeDatabase, openDatabase, transaction, type Sqlite, type Statement } from './database.ts';
+import { Bulk, closeDatabase, openDatabase, transaction, type Sqlite, type Statement } from './database.ts';
+import { Unsaved } from './unsaved.ts';
 
 const TABLES = `
   CREATE TABLE IF NOT EXISTS positions (part INTEGER PRIMARY KEY, position INTEGER NOT NULL);
   CREATE TABLE IF NOT EXISTS rows (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-  CREATE TABLE IF NOT EXISTS marks (part INTEGER, mark TEXT, PRIMARY KEY (part, mark)) WITHOUT ROWID`;
+  CREATE TABLE IF NOT EXISTS marks (mark TEXT PRIMARY KEY) WITHOUT ROWID`;
 
-const SCAN = 'SELECT mark FROM marks WHERE part = ? AND mark > ? AND mark < ? ORDER BY mark';
-const SQL = {
-  position: 'SELECT position FROM positions WHERE part = ?',
-  move: 'INSERT OR REPLACE INTO positions VALUES (?, ?)',
-  get: 'SELECT value FROM rows WHERE key = ?',
-  put: 'INSERT INTO rows VALUES (?, ?) ON CONFLICT (key) DO UPDATE SET value = excluded.value',
-  drop: 'DELETE FROM rows WHERE key = ?',
-  mark: 'INSERT OR IGNORE INTO marks VALUES (?, ?)',
-  unmark: 'DELETE FROM marks WHERE part = ? AND mark = ?',
-  forward: `${SCAN} LIMIT ?`,
-  backward: `${SCAN} DESC LIMIT ?`,
-};
+const SCAN = 'SELECT mark FROM marks WHERE mark > ? AND mark < ? ORDER BY mark';
 
-/** The store in one file, for one process. It is a cache of the log, so its commits do not wait for the disk. */
+const SAVE_AFTER_MS = 500;
+/** Past this a save starts at once, and commits wait if the last one has not ended. */
+const MAX_UNSAVED_BYTES = 8 * 1024 * 1024;
+const ENTRY_BYTES = 100;
+
+/**
+ * The store in one file, for the process that holds the log. It is a cache of the log, so commits gather in memory and
+ * are saved together, a moment later and on another thread. After a crash the router derives that moment again.
+ */
 export class SqliteStore implements Store {
-  readonly #db: Sqlite;
-  readonly #sql: Record<keyof typeof SQL, Statement>;
+  readonly #writer: Sqlite;
+  /** A connection of its own, so that no read waits for a save. */
+  readonly #reader: Sqlite;
+  readonly #write: Record<'move' | 'put' | 'drop' | 'mark' | 'unmark', Bulk>;
+  readonly #read: Record<'row' | 'forward' | 'backward', Statement>;
+  readonly #positions: Map<number, number>;
   readonly #listeners = new Set<(notice: string) => void>();
+  #newer = new Map<number, Unsaved>();
+  /** What is being saved, or failed to be. */
+  #older = new Map<number, Unsaved>();
+  #bytes = 0;
+  #saving: Promise<void> | undefined;
+  #timer: NodeJS.Timeout | undefined;
 
   constructor(path: string) {
-    this.#db = openDatabase(path, { format: 1, tables: TABLES, durable: false, exclusive: true });
-    const prepare = (sql: string): Statement =>
-      sql.startsWith('SELECT') ? this.#db.prepare(sql).raw() : this.#db.prepare(sql);
-    const statements = Object.entries(SQL).map(([name, sql]) => [name, prepare(sql)]);
-    this.#sql = Object.fromEntries(statements) as Record<keyof typeof SQL, Statement>;
+    const writer = (this.#writer = openDatabase(path, { format: 1, tables: TABLES, exclusive: false }));
+    this.#write = {
+      move: new Bulk(writer, 'INSERT OR REPLACE INTO positions VALUES ROWS', 2),
+      put: new Bulk(writer, 'INSERT INTO rows VALUES ROWS ON CONFLICT (key) DO UPDATE SET value = excluded.value', 2),
+      drop: new Bulk(writer, 'DELETE FROM rows WHERE key IN (VALUES ROWS)', 1),
+      mark: new Bulk(writer, 'INSERT OR IGNORE INTO marks VALUES ROWS', 1),
+      unmark: new Bulk(writer, 'DELETE FROM marks WHERE mark IN (VALUES ROWS)', 1),
+    };
+    const reader = (this.#reader = new Database(path));
+    reader.exec('PRAGMA busy_timeout = 10000');
+    this.#read = {
+      row: reader.prepare('SELECT value FROM rows WHERE key = ?').raw(),
+      forward: reader.prepare(`${SCAN} LIMIT ?`).raw(),
+      backward: reader.prepare(`${SCAN} DESC LIMIT ?`).raw(),
+    };
+    this.#positions = new Map(reader.prepare('SELECT * FROM positions').raw().all() as [number, number][]);
   }
 
   async read(partition: number, keys: string[]): Promise<Snapshot> {
-    const values = keys.map((key) => (this.#sql.get.get([`${partition}/${key}`]) as [string] | undefined)?.[0]);
-    return { position: this.#position(partition), values };
+    const [newer, older] = [this.#newer.get(partition)?.rows, this.#older.get(partition)?.rows];
+    const valueOf = (key: string): string | undefined => {
+      const unsaved = newer?.has(key) ? newer.get(key) : older?.get(key);
+      if (unsaved !== undefined) return unsaved ?? undefined;
+      return (this.#read.row.get([`${partition}/${key}`]) as [string] | undefined)?.[0];
+    };
+    return { position: this.#positions.get(partition) ?? 0, values: keys.map(valueOf) };
   }
 
-  async scan(partition: number, { after, before, limit, reverse }: Range): Promise<string[]> {
-    return (this.#sql[reverse ? 'backward' : 'forward'].all([partition, after, before, limit]) as [string][]).flat();
+  async scan(partition: number, range: Range): Promise<string[]> {
+    const prefix = `${partition}/`;
+    const saved = ({ after, before, limit, reverse }: Range): string[] => {
+      const found = this.#read[reverse ? 'backward' : 'forward'].all([prefix + after, prefix + before, limit]);
+      return (found as [string][]).map(([mark]) => mark.slice(prefix.length));
+    };
+    const older = (part: Range): string[] => this.#older.get(partition)?.scan(part, saved) ?? saved(part);
+    return this.#newer.get(partition)?.scan(range, older) ?? older(range);
   }
 
-  async commit(partition: number, { from, position, rows, addMarks, removeMarks, notice }: Commit): Promise<boolean> {
-    if (this.#position(partition) !== from) return false;
-    const { put, drop, mark, unmark, move } = this.#sql;
-    transaction(this.#db, () => {
-      for (const [key, value] of rows) {
-        if (value === null) drop.run([`${partition}/${key}`]);
-        else put.run([`${partition}/${key}`, value]);
-      }
-      for (const removed of removeMarks) unmark.run([partition, removed]);
-      for (const added of addMarks) mark.run([partition, added]);
-      move.run([partition, position]);
-    });
+  async commit(partition: number, commit: Commit): Promise<boolean> {
+    while (this.#bytes > MAX_UNSAVED_BYTES) await (this.#saving ?? this.#save());
+    if ((this.#positions.get(partition) ?? 0) !== commit.from) return false;
+    const unsaved = this.#newer.get(partition) ?? new Unsaved();
+    this.#newer.set(partition, unsaved);
+    unsaved.take(commit);
+    this.#positions.set(partition, commit.position);
+    for (const [, value] of commit.rows) this.#bytes += ENTRY_BYTES + (value?.length ?? 0);
+    this.#saveLater(this.#bytes > MAX_UNSAVED_BYTES / 2 ? 0 : SAVE_AFTER_MS);
+    const { notice } = commit;
     if (notice !== undefined) this.#listeners.forEach((listener) => listener(notice));
     return true;
   }
@@ -68,10 +97,47 @@ export class SqliteStore implements Store {
   }
 
   async close(): Promise<void> {
-    closeDatabase(this.#db);
+    try {
+      while (this.#older.size + this.#newer.size > 0) await (this.#saving ?? this.#save());
+    } catch {
+      // The disk is full. The next start derives the rest from the log.
+    }
+    clearTimeout(this.#timer);
+    this.#reader.close();
+    closeDatabase(this.#writer);
   }
 
-  #position(partition: number): number {
-    return (this.#sql.position.get([partition]) as [number] | undefined)?.[0] ?? 0;
+  #saveLater(ms: number): void {
+    if (this.#timer && ms > 0) return;
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => {
+      this.#timer = undefined;
+      // A failure shows when commits can no longer wait.
+      void (this.#saving ?? this.#save()).catch(() => {});
+    }, ms);
+  }
+
+  #save(): Promise<void> {
+    if (this.#older.size === 0) [this.#older, this.#newer, this.#bytes] = [this.#newer, this.#older, 0];
+    const write = (): void => this.#older.forEach((unsaved, partition) => this.#writeOut(partition, unsaved));
+    return (this.#saving = transaction(this.#writer, write)
+      .then(() => this.#older.clear())
+      .finally(() => {
+        this.#saving = undefined;
+        if (this.#older.size + this.#newer.size > 0) this.#saveLater(SAVE_AFTER_MS);
+      }));
+  }
+
+  #writeOut(partition: number, unsaved: Unsaved): void {
+    const [put, drop]: [string[], string[]] = [[], []];
+    for (const [key, value] of unsaved.rows) {
+      if (value === null) drop.push(`${partition}/${key}`);
+      else put.push(`${partition}/${key}`, value);
+    }
+    this.#write.drop.run(drop);
+    this.#write.put.run(put);
+    this.#write.unmark.run(unsaved.marks('removed').map((mark) => `${partition}/${mark}`));
+    this.#write.mark.run(unsaved.marks('added').map((mark) => `${partition}/${mark}`));
+    this.#write.move.run([partition, unsaved.position]);
   }
 }

@@ -5,6 +5,7 @@ import { Bus } from '../../bus/bus.ts';
 import { ensureInstalled } from '../../bus/installation.ts';
 import type { Closable, Log, Registry, Store } from '../../bus/ports.ts';
 import { persist, type Runtime } from '../../bus/runtime.ts';
+import { TOPIC } from '../../bus/topics.ts';
 import { MAX_PARTITIONS } from '../../schemas/limits.ts';
 import { countSetting } from '../../sdk/kafka/settings.ts';
 import type { Environment } from './secrets.ts';
@@ -54,7 +55,11 @@ export async function openBackend({ data, env, runtime, signal, own }: BackendOp
   }
   const installation = await persist(runtime, 'open the log', signal, () => ensureInstalled(log, runtime, count));
   const bus = new Bus(log, store, runtime, installation);
-  if (!settings) return { bus };
+  if (!settings) {
+    // The store is saved a moment late. What it showed before a crash must not be seen to go back.
+    for (const partition of bus.partitions) bus.rows.refuseBefore(partition, await log.end(TOPIC.events, partition));
+    return { bus };
+  }
   const registry =
     settings.registry && new (await import('../../bus/kafka/registry.ts')).ConfluentRegistry(settings.registry);
   return { bus, cluster: { registry, agentTopics: new AgentTopics(log, installation.partitions, registry) } };

@@ -1,6 +1,13 @@
 // The ledger's small database: how far each shard is durable, and where each task's records are.
 import type { Progress } from '../../bus/events-reader.ts';
-import { closeDatabase, openDatabase, transaction, type Sqlite, type Statement } from '../../bus/sqlite/database.ts';
+import {
+  Bulk,
+  closeDatabase,
+  openDatabase,
+  transaction,
+  type Sqlite,
+  type Statement,
+} from '../../bus/sqlite/database.ts';
 
 const TABLES = `
   CREATE TABLE IF NOT EXISTS heads (shard INTEGER PRIMARY KEY, position INTEGER NOT NULL, head TEXT NOT NULL);
@@ -28,12 +35,13 @@ export interface Span {
 /** It may lose its last commits in a power cut. The shard then writes the same bytes again. */
 export class Catalog {
   readonly #db: Sqlite;
-  readonly #addSpan: Statement;
+  readonly #addSpans: Bulk;
   readonly #moveHead: Statement;
+  #lastCommit: Promise<unknown> = Promise.resolve();
 
   constructor(path: string) {
-    this.#db = openDatabase(path, { format: 1, tables: TABLES, durable: false, exclusive: false });
-    this.#addSpan = this.#db.prepare('INSERT OR IGNORE INTO spans VALUES (?, ?, ?, ?)');
+    this.#db = openDatabase(path, { format: 1, tables: TABLES, exclusive: false });
+    this.#addSpans = new Bulk(this.#db, 'INSERT OR IGNORE INTO spans VALUES ROWS', 4);
     this.#moveHead = this.#db.prepare(`
       INSERT INTO heads VALUES (?, ?, ?) ON CONFLICT (shard) DO UPDATE
       SET position = excluded.position, head = excluded.head WHERE excluded.position > position`);
@@ -45,11 +53,14 @@ export class Catalog {
   }
 
   /** A head only moves forward, so two writers that overlap cannot undo each other. */
-  commit(shard: number, head: ShardHead, spans: Span[]): void {
-    transaction(this.#db, () => {
-      for (const { task_id, seq, start, length } of spans) this.#addSpan.run([task_id, seq, start, length]);
+  commit(shard: number, head: ShardHead, spans: Span[]): Promise<void> {
+    const write = (): void => {
+      this.#addSpans.run(spans.flatMap(({ task_id, seq, start, length }) => [task_id, seq, start, length]));
       this.#moveHead.run([shard, head.progress.position, JSON.stringify(head)]);
-    });
+    };
+    const committed = this.#lastCommit.then(() => transaction(this.#db, write));
+    this.#lastCommit = committed.catch(() => {});
+    return committed;
   }
 
   spansOf(taskId: string, fromSeq: number, limit: number): Span[] {

@@ -114,7 +114,7 @@ export class LedgerShard {
     }
     await persist(this.#bus.runtime, 'write the ledger', signal, async () => {
       await this.files.write(Buffer.concat(lines), before.bytes, hashes, storedHashCount(before.size));
-      this.#catalog.commit(this.index, head, spans);
+      await this.#catalog.commit(this.index, head, spans);
     });
     this.#head = head;
   }
