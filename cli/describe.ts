@@ -52,7 +52,7 @@ export function handoffLines(handoff: Handoff): string[] {
   ];
 }
 
-function detailOf(event: Event): string {
+export function eventDetail(event: Event): string {
   switch (event.type) {
     case 'command.received':
       return event.data.command.type;
@@ -81,5 +81,5 @@ function detailOf(event: Event): string {
 }
 
 export function eventLine(event: Event): string {
-  return `${event.at}  ${event.type.padEnd(18)} ${event.actor.id.padEnd(15)} ${short(detailOf(event))}`.trimEnd();
+  return `${event.at}  ${event.type.padEnd(18)} ${event.actor.id.padEnd(15)} ${short(eventDetail(event))}`.trimEnd();
 }

@@ -9,3 +9,7 @@ export type { Client } from './client.ts';
 export { Passdown, type PassdownOptions } from './passdown.ts';
 export type { Request, Result } from './types.ts';
 export type { Handler, Reaction, Worker, WorkOptions } from './worker.ts';
+export type { Checkpoint } from '../core/proofs/checkpoint.ts';
+export { ProofError } from '../core/proofs/note.ts';
+export type { Evidence } from '../schemas/ledger.ts';
+export { Auditor, verifyEvidence, verifyReceipt, type AuditorOptions } from './auditor.ts';

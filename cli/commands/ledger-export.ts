@@ -1,29 +1,36 @@
 import { createWriteStream } from 'node:fs';
-import { mkdir, rename, stat, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { mkdir, rename, rm } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { shardName } from '../../core/proofs/checkpoint.ts';
 import type { Checkpoints } from '../../schemas/ledger.ts';
+import { openCheckpoints } from '../../sdk/proofs.ts';
+import { serverChunks } from '../export/events.ts';
+import { recordsPath, requireFolder, saveCheckpoint } from '../export/folder.ts';
+import { serverKeys } from '../export/keys.ts';
+import { requireExtensions } from '../export/witness.ts';
 import { print, type JsonOption } from '../output.ts';
 import { Remote } from '../remote.ts';
 
-/** An earlier export in the folder is replaced a shard at a time, and only by a whole one. */
+/** An earlier export in the folder is replaced a shard at a time, and only by a whole one that extends it. */
 export async function exportTo(remote: Remote, out: string): Promise<{ shards: number; records: number }> {
-  const { shards } = await remote.get<Checkpoints>('/v1/ledger/checkpoints');
-  for (const { shard, bytes, checkpoint } of shards) {
-    const folder = join(out, shardName(shard));
-    const partial = join(folder, 'records.partial');
-    await mkdir(folder, { recursive: true });
-    await pipeline(
-      await remote.stream(`/v1/ledger/shards/${shard}/records?to_byte=${bytes}`),
-      createWriteStream(partial),
-    );
-    if ((await stat(partial)).size !== bytes)
-      throw new Error(`The download of ${shardName(shard)} was cut short; run it again`);
-    await rename(partial, join(folder, 'records.jsonl'));
-    await writeFile(join(folder, 'checkpoint'), checkpoint);
+  requireFolder(out);
+  const heads = await remote.get<Checkpoints>('/v1/ledger/checkpoints');
+  const checkpoints = openCheckpoints(heads, await serverKeys(remote));
+  const { shards, records } = await requireExtensions(remote, out, checkpoints);
+  for (const checkpoint of checkpoints) {
+    const path = recordsPath(out, checkpoint.shard);
+    const partial = `${path}.partial`;
+    await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+    try {
+      const chunks = serverChunks(remote, checkpoint.shard, heads.shards[checkpoint.shard]?.bytes ?? 0);
+      await pipeline(chunks, createWriteStream(partial, { flush: true }));
+      await rename(partial, path);
+    } finally {
+      await rm(partial, { force: true });
+    }
+    saveCheckpoint(out, checkpoint);
   }
-  return { shards: shards.length, records: shards.reduce((sum, { size }) => sum + size, 0) };
+  return { shards, records };
 }
 
 export async function exportLedger(options: JsonOption & { out: string }): Promise<void> {

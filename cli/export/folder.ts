@@ -11,6 +11,11 @@ export const checkpointPath = (folder: string, shard: number): string => join(fo
 export const recordsPath = (folder: string, shard: number): string => join(folder, shardName(shard), 'records.jsonl');
 export const isFile = (path: string): boolean => existsSync(path) && statSync(path).isFile();
 
+/** For a folder that is about to be written. It need not exist yet. */
+export function requireFolder(folder: string): void {
+  if (isFile(folder)) throw new UsageError(`${folder} is a file, and a folder is needed`);
+}
+
 /** Undefined if the shard has none. Without `verifiers` the signature is not checked. */
 export function checkpointIn(folder: string, shard: number, verifiers?: readonly Verifier[]): Checkpoint | undefined {
   const path = checkpointPath(folder, shard);
@@ -18,6 +23,7 @@ export function checkpointIn(folder: string, shard: number, verifiers?: readonly
   return about(path, { shard }, () => {
     if (statSync(path).size > MAX_NOTE_BYTES) throw new ProofError('is too long for a checkpoint');
     const note = readFileSync(path, 'utf8');
+    if (note.includes('\r\n')) throw new ProofError('has Windows line ends; copy it again, byte for byte');
     return verifiers ? openCheckpoint(note, verifiers) : readCheckpoint(note);
   });
 }

@@ -1,99 +1,112 @@
 // Checks an export offline, in memory that does not grow with it.
 import { isUtf8 } from 'node:buffer';
-import { createReadStream, existsSync, readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { readCheckpoint, shardName, type Checkpoint } from '../../core/proofs/checkpoint.ts';
+import { shardName, type Checkpoint } from '../../core/proofs/checkpoint.ts';
 import { Frontier, leafHash } from '../../core/proofs/merkle.ts';
-import { openNote, ProofError, type Verifier } from '../../core/proofs/note.ts';
+import { ProofError, signersOf, type Verifier } from '../../core/proofs/note.ts';
 import { checkRecord } from '../../core/proofs/record.ts';
-import { MAX_RECORD_BYTES } from '../../schemas/limits.ts';
-import { UsageError } from '../output.ts';
+import { checkpointsIn, isFile, recordsPath } from './folder.ts';
+import { fileChunks, linesOf } from './lines.ts';
 
-function at<T>(place: string, check: () => T): T {
-  try {
-    return check();
-  } catch (error) {
-    throw error instanceof ProofError ? new ProofError(`${place} ${error.message}`) : error;
-  }
+export interface VerifyOptions {
+  /** An older export, or saved checkpoints, which this export must extend. */
+  since?: string;
+  onProgress?(done: number, total: number): void;
 }
 
-/** Every shard's signed checkpoint. The first one says how many there must be. */
-function checkpointsOf(folder: string, verifier: Verifier): Checkpoint[] {
-  if (!existsSync(folder)) throw new UsageError(`There is no folder ${folder}`);
-  const checkpoints: Checkpoint[] = [];
-  for (let shard = 0; shard < (checkpoints[0]?.shards ?? 1); shard++) {
-    const path = join(folder, shardName(shard), 'checkpoint');
-    if (!existsSync(path)) throw new ProofError(`${shardName(shard)} is missing: there is no ${path}`);
-    const checkpoint = at(path, () => readCheckpoint(openNote(readFileSync(path, 'utf8'), [verifier])));
-    const first = checkpoints[0] ?? checkpoint;
-    if (
-      checkpoint.shard !== shard ||
-      checkpoint.installation !== first.installation ||
-      checkpoint.shards !== first.shards
-    ) {
-      throw new ProofError(`${path} is the checkpoint of another shard or installation`);
-    }
-    checkpoints.push(checkpoint);
-  }
-  const extra = readdirSync(folder).find(
-    (name) => /^shard-\d+$/.test(name) && Number(name.slice(6)) >= checkpoints.length,
-  );
-  if (extra) throw new ProofError(`${extra} is covered by no checkpoint`);
-  return checkpoints;
+export interface Verified {
+  shards: number;
+  records: number;
+  /** Whether the first of the keys signed every checkpoint, and not only an older one. */
+  newest_key: boolean;
 }
 
-async function* linesOf(path: string): AsyncGenerator<Buffer[]> {
-  let rest: Buffer = Buffer.alloc(0);
-  for await (const chunk of createReadStream(path, { highWaterMark: 1024 * 1024 })) {
-    rest = Buffer.concat([rest, chunk as Buffer]);
-    const lines: Buffer[] = [];
-    for (let end; (end = rest.indexOf(0x0a)) >= 0; rest = rest.subarray(end + 1)) lines.push(rest.subarray(0, end));
-    yield lines;
-    if (rest.length > MAX_RECORD_BYTES) break;
-  }
-  if (rest.length > 0) throw new ProofError(`${path} has a line that does not end`);
-}
-
-async function verifyShard(folder: string, checkpoint: Checkpoint, older: Checkpoint | undefined): Promise<void> {
-  const name = shardName(checkpoint.shard);
-  const path = join(folder, name, 'records.jsonl');
-  if (!existsSync(path)) throw new ProofError(`${name} has no records.jsonl`);
-  if (older && older.size > checkpoint.size)
-    throw new ProofError(`${name} has shrunk from ${older.size} to ${checkpoint.size} records`);
+/** Reads a shard's chain. Gives its tree, and the root that the tree had at `olderSize`. */
+async function readShard(
+  path: string,
+  { shard, size }: Checkpoint,
+  olderSize: number,
+  onRecords: (count: number) => void,
+): Promise<{ root: Buffer; olderRoot: Buffer }> {
   const tree = new Frontier();
+  let olderRoot = tree.root();
   let previous: string | null = null;
-  for await (const lines of linesOf(path)) {
-    for (const line of lines) {
-      previous = at(`${name}, record ${tree.size}`, () => {
-        if (tree.size === checkpoint.size) throw new ProofError('is past the checkpoint');
+  try {
+    for await (const lines of linesOf(fileChunks(path))) {
+      for (const line of lines) {
+        if (tree.size === size) throw new ProofError('is past the checkpoint');
         if (!isUtf8(line)) throw new ProofError('is not UTF-8');
-        return checkRecord(line.toString(), tree.size, previous).hash;
-      });
-      tree.push(leafHash(line));
-      if (tree.size === older?.size && !tree.root().equals(older.root)) {
-        throw new ProofError(
-          `${name} was rewritten: its first ${older.size} records are not those of the older checkpoint`,
-        );
+        previous = checkRecord(line.toString(), tree.size, previous).hash;
+        tree.push(leafHash(line));
+        if (tree.size === olderSize) olderRoot = tree.root();
       }
+      onRecords(lines.length);
     }
+    if (tree.size < size) throw new ProofError(`is missing: the checkpoint has ${size}`);
+  } catch (error) {
+    if (!(error instanceof ProofError)) throw error;
+    throw new ProofError(`${shardName(shard)}, record ${tree.size} ${error.message}`, { shard, seq: tree.size });
   }
-  if (tree.size < checkpoint.size)
-    throw new ProofError(`${name}, record ${tree.size} is missing: the checkpoint has ${checkpoint.size}`);
-  if (!tree.root().equals(checkpoint.root))
-    throw new ProofError(`${name} was rewritten: its records do not give the signed root`);
+  return { root: tree.root(), olderRoot };
+}
+
+async function* eachLine(path: string): AsyncGenerator<Buffer> {
+  for await (const lines of linesOf(fileChunks(path))) yield* lines;
+}
+
+/** A root cannot say which record changed. An older export can. */
+async function firstChange(path: string, olderPath: string): Promise<number | undefined> {
+  if (!isFile(olderPath)) return undefined;
+  const older = eachLine(olderPath);
+  let seq = 0;
+  try {
+    for await (const line of eachLine(path)) {
+      const before = await older.next().catch(() => undefined);
+      if (!before || before.done) break;
+      if (!line.equals(before.value)) return seq;
+      seq++;
+    }
+    return undefined;
+  } finally {
+    await older.return(undefined);
+  }
 }
 
 /** Rejects with a ProofError that names the shard and the first bad record. */
 export async function verifyExport(
   folder: string,
-  verifier: Verifier,
-  since?: string,
-): Promise<{ shards: number; records: number }> {
-  const checkpoints = checkpointsOf(folder, verifier);
-  const older = since === undefined ? [] : checkpointsOf(since, verifier);
-  if (older[0] && (older[0].installation !== checkpoints[0]?.installation || older.length !== checkpoints.length)) {
+  keys: Verifier | readonly Verifier[],
+  { since, onProgress }: VerifyOptions = {},
+): Promise<Verified> {
+  const verifiers = [keys].flat();
+  const checkpoints = checkpointsIn(folder, verifiers);
+  const olderOnes = since === undefined ? [] : checkpointsIn(since, verifiers);
+  const [first, olderFirst] = [checkpoints[0], olderOnes[0] ?? checkpoints[0]];
+  if (olderFirst?.installation !== first?.installation || olderFirst?.shards !== first?.shards) {
     throw new ProofError(`${since} is from another installation`);
   }
-  for (const checkpoint of checkpoints) await verifyShard(folder, checkpoint, older[checkpoint.shard]);
-  return { shards: checkpoints.length, records: checkpoints.reduce((sum, { size }) => sum + size, 0) };
+  const records = checkpoints.reduce((sum, { size }) => sum + size, 0);
+  let done = 0;
+  for (const checkpoint of checkpoints) {
+    const { shard, size } = checkpoint;
+    const [name, path, older] = [shardName(shard), recordsPath(folder, shard), olderOnes[shard]];
+    if (!isFile(path)) throw new ProofError(`${name} has no records.jsonl`, { shard });
+    if (older && older.size > size) {
+      throw new ProofError(`${name} has shrunk from ${older.size} to ${size} records`, { shard, seq: size });
+    }
+    const found = await readShard(path, checkpoint, older?.size ?? 0, (count) =>
+      onProgress?.((done += count), records),
+    );
+    const forked = older && !found.olderRoot.equals(older.root);
+    if (!forked && found.root.equals(checkpoint.root)) continue;
+    const seq = since === undefined ? undefined : await firstChange(path, recordsPath(since, shard));
+    const why = forked
+      ? `its first ${older.size} records are not those of the older checkpoint`
+      : 'its records do not give the signed root';
+    throw new ProofError(`${name} was rewritten${seq === undefined ? '' : ` from record ${seq}`}: ${why}`, {
+      shard,
+      seq,
+    });
+  }
+  const newest_key = checkpoints.every(({ note }) => signersOf(note, verifiers.slice(0, 1)).length > 0);
+  return { shards: checkpoints.length, records, newest_key };
 }

@@ -1,5 +1,8 @@
 import { Option, type Command } from 'commander';
-import { lazy } from './lazy.ts';
+import { DATA_OPTION, lazy } from './lazy.ts';
+
+const KEY = '--key <key>';
+const OWN_KEY = 'your own copy of the verifier key, or a file that holds it';
 
 export function addLedgerCommands(program: Command): void {
   const ledger = program.command('ledger').description('read and verify the ledger, with an auditor’s token');
@@ -8,6 +11,12 @@ export function addLedgerCommands(program: Command): void {
     .description('save every shard’s records and checkpoint')
     .requiredOption('--out <dir>')
     .action(lazy(() => import('../commands/ledger-export.ts'), 'exportLedger'));
+  ledger
+    .command('checkpoint')
+    .description('save every shard’s checkpoint, to keep elsewhere for `verify --since`')
+    .requiredOption('--out <dir>')
+    .option(KEY, `${OWN_KEY} (default: the server’s)`)
+    .action(lazy(() => import('../commands/ledger-checkpoint.ts'), 'checkpoint'));
   ledger
     .command('key')
     .description('print the verifier key')
@@ -18,12 +27,34 @@ export function addLedgerCommands(program: Command): void {
     .argument('<task>')
     .action(lazy(() => import('../commands/ledger-show.ts'), 'show'));
   ledger
+    .command('evidence')
+    .description('save a task’s records with their receipts, and a readable report')
+    .argument('<task>')
+    .requiredOption('--out <dir>')
+    .option(KEY, `${OWN_KEY} (default: the server’s)`)
+    .action(lazy(() => import('../commands/ledger-evidence.ts'), 'evidence'));
+  ledger
     .command('verify')
-    .description('check an export, offline')
-    .argument('<dir>')
-    .requiredOption('--key <key>', 'the verifier key, from somewhere other than the export')
-    .option('--since <dir>', 'an older export, which this one must extend')
+    .description('check an export or an evidence bundle, offline')
+    .argument('<path>', 'an export’s folder, or an evidence.json')
+    .requiredOption(KEY, OWN_KEY)
+    .option('--since <dir>', 'an older export or saved checkpoints, which this export must extend')
+    .option('--report <file>', 'for a bundle: also write its HTML report')
     .action(lazy(() => import('../commands/ledger-verify.ts'), 'verify'));
+  ledger
+    .command('watch')
+    .description('be a witness: keep the checkpoints, and exit with 1 on a fork or a shrink; with --json, one a line')
+    .requiredOption(KEY, OWN_KEY)
+    .option('--state <dir>', 'where the last checkpoints are kept', 'passdown-witness')
+    .option('--every <duration>', 'how often to look', '30s')
+    .option('--once', 'look once and end, as a scheduled job would')
+    .action(lazy(() => import('../commands/ledger-watch.ts'), 'watch'));
+  ledger
+    .command('rotate')
+    .description('add a signing key, on the ledger’s own machine; the older ones sign too until they are retired')
+    .option(...DATA_OPTION)
+    .option('--retire', 'add none, and forget the older keys’ secrets')
+    .action(lazy(() => import('../commands/ledger-rotate.ts'), 'rotate'));
 
   program
     .command('replay')

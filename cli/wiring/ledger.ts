@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
-import { badSetting } from '../../sdk/kafka/settings.ts';
+import { parseLedgerKeys } from '../../core/proofs/keyring.ts';
 import { startLedger } from '../../services/ledger/ledger.ts';
 import { observeLedger } from '../../services/ledger/metrics.ts';
 import { ledgerPlugin } from '../../services/ledger/routes.ts';
@@ -8,10 +8,10 @@ import type { Host } from './host.ts';
 import { keptSecret } from './secrets.ts';
 
 export async function wireLedger({ app, bus, data, env, metrics, own, onFatal }: Host): Promise<void> {
-  const key = keptSecret(data, 'ledger.key', env.PASSDOWN_LEDGER_KEY, () => randomBytes(32).toString('hex'));
-  if (!/^[0-9a-f]{64}$/i.test(key))
-    throw badSetting('PASSDOWN_LEDGER_KEY', '(or the file ledger.key) must hold 64 hex digits');
-  const ledger = own(await startLedger(bus, { folder: join(data, 'ledger'), seed: Buffer.from(key, 'hex'), onFatal }));
+  const given = env.PASSDOWN_LEDGER_KEY;
+  const text = keptSecret(data, 'ledger.key', given, () => randomBytes(32).toString('hex'));
+  const keys = parseLedgerKeys(text, given ? 'PASSDOWN_LEDGER_KEY' : join(data, 'ledger.key'));
+  const ledger = own(await startLedger(bus, { folder: join(data, 'ledger'), keys, onFatal }));
   observeLedger(metrics, ledger, bus.log);
   await app.register(ledgerPlugin, { ledger });
 }

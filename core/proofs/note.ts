@@ -8,11 +8,12 @@ export interface Verifier {
   name: string;
   id: Buffer;
   key: KeyObject;
+  /** What auditors hold: `NAME+hex key id+base64 key`. */
+  verifierKey: string;
 }
 
 export interface Signer extends Verifier {
-  /** What auditors hold: `NAME+hex key id+base64 key`. */
-  verifierKey: string;
+  secret: KeyObject;
 }
 
 /** Where in the ledger a fault is, as far as that is known. */
@@ -43,48 +44,74 @@ export function about<T>(subject: string, place: Place, check: () => T): T {
   }
 }
 
-function keyId(name: string, typedKey: Buffer): Buffer {
-  return createHash('sha256').update(`${name}\n`).update(typedKey).digest().subarray(0, 4);
-}
-
-export function signerOf(name: string, seed: Buffer): Signer {
-  const key = createPrivateKey({ key: Buffer.concat([PKCS8_PREFIX, seed]), format: 'der', type: 'pkcs8' });
-  const typedKey = Buffer.concat([ED25519, createPublicKey(key).export({ format: 'der', type: 'spki' }).subarray(-32)]);
-  const id = keyId(name, typedKey);
+export function verifierOf(name: string, publicKey: Buffer): Verifier {
+  const typedKey = Buffer.concat([ED25519, publicKey]);
+  const id = createHash('sha256').update(`${name}\n`).update(typedKey).digest().subarray(0, 4);
+  const key = createPublicKey({
+    key: { kty: 'OKP', crv: 'Ed25519', x: publicKey.toString('base64url') },
+    format: 'jwk',
+  });
   return { name, id, key, verifierKey: `${name}+${id.toString('hex')}+${typedKey.toString('base64')}` };
 }
 
+function secretOf(seed: Buffer): KeyObject {
+  return createPrivateKey({ key: Buffer.concat([PKCS8_PREFIX, seed]), format: 'der', type: 'pkcs8' });
+}
+
+export function publicKeyOf(seed: Buffer): Buffer {
+  return createPublicKey(secretOf(seed)).export({ format: 'der', type: 'spki' }).subarray(-32);
+}
+
+export function signerOf(name: string, seed: Buffer): Signer {
+  return { ...verifierOf(name, publicKeyOf(seed)), secret: secretOf(seed) };
+}
+
 export function parseVerifierKey(text: string): Verifier {
-  const [, name = '', hexId, encoded = ''] = /^([^\s+]+)\+([0-9a-f]{8})\+([A-Za-z0-9+/]{44})$/.exec(text.trim()) ?? [];
-  const typedKey = Buffer.from(encoded, 'base64');
-  const id = keyId(name, typedKey);
-  if (typedKey[0] !== ED25519[0] || id.toString('hex') !== hexId) {
-    throw new ProofError('The key is not a verifier key (NAME+ID+BASE64), as `passdown ledger key` prints it');
-  }
-  const x = typedKey.subarray(1).toString('base64url');
-  return { name, id, key: createPublicKey({ key: { kty: 'OKP', crv: 'Ed25519', x }, format: 'jwk' }) };
+  const [whole, name, encoded = ''] = /^([^\s+]+)\+[0-9a-f]{8}\+([A-Za-z0-9+/]{44})$/.exec(text.trim()) ?? [];
+  const verifier = name && verifierOf(name, Buffer.from(encoded, 'base64').subarray(1));
+  if (verifier && verifier.verifierKey === whole) return verifier;
+  throw new ProofError('The key is not a verifier key (NAME+ID+BASE64), as `passdown ledger key` prints it');
+}
+
+/** One key, or after a rotation several, the newest first. Commas or white space part them. */
+export function parseVerifierKeys(text: string): Verifier[] {
+  return text
+    .trim()
+    .split(/[\s,]+/)
+    .map(parseVerifierKey);
 }
 
 /** `text` ends in a newline. */
-export function signNote(text: string, { name, id, key }: Signer): string {
-  return `${text}\n— ${name} ${Buffer.concat([id, sign(null, Buffer.from(text), key)]).toString('base64')}\n`;
+export function signNote(text: string, ...signers: Signer[]): string {
+  const lines = signers.map(({ name, id, secret }) => {
+    const signature = Buffer.concat([id, sign(null, Buffer.from(text), secret)]);
+    return `— ${name} ${signature.toString('base64')}\n`;
+  });
+  return `${text}\n${lines.join('')}`;
 }
 
-/** The text of a note that one of these keys has signed. Signatures by other keys are ignored. */
-export function openNote(note: string, verifiers: readonly Verifier[]): string {
-  const split = note.lastIndexOf('\n\n');
-  if (split < 0 || !note.endsWith('\n')) throw new ProofError('is not a signed note');
-  const text = note.slice(0, split + 1);
-  let verified = false;
-  for (const line of note.slice(split + 2, -1).split('\n')) {
+function split(note: string): [text: string, signatureLines: string[]] {
+  const blank = note.lastIndexOf('\n\n');
+  if (blank < 0 || !note.endsWith('\n')) throw new ProofError('is not a signed note');
+  return [note.slice(0, blank + 1), note.slice(blank + 2, -1).split('\n')];
+}
+
+/** Those of these keys that have signed a note. Signatures by other keys are ignored, and a bad one throws. */
+export function signersOf(note: string, verifiers: readonly Verifier[]): Verifier[] {
+  const [text, lines] = split(note);
+  return lines.flatMap((line) => {
     const [, name, encoded = ''] = /^— ([^\s+]+) (\S+)$/.exec(line) ?? [];
     const bytes = Buffer.from(encoded, 'base64');
     if (!name || bytes.toString('base64') !== encoded) throw new ProofError('has a malformed signature line');
     const verifier = verifiers.find((known) => known.name === name && known.id.equals(bytes.subarray(0, 4)));
-    if (!verifier) continue;
+    if (!verifier) return [];
     if (!verify(null, Buffer.from(text), verifier.key, bytes.subarray(4))) throw new ProofError('has a bad signature');
-    verified = true;
-  }
-  if (!verified) throw new ProofError('is not signed by the given key');
-  return text;
+    return verifier;
+  });
+}
+
+/** The text of a note that one of these keys has signed. */
+export function openNote(note: string, verifiers: readonly Verifier[]): string {
+  if (signersOf(note, verifiers).length === 0) throw new ProofError('is not signed by the given key');
+  return split(note)[0];
 }

@@ -34,8 +34,19 @@ export function checkRecord(line: string, seq: number, prevHash: string | null):
   return record;
 }
 
-/** An event's task, read from the members after `data`, so that a large event need not be parsed. */
-export function taskOfEvent(eventText: string): string | undefined {
+/** What a shard's changes of policy are filed under, for evidence bundles. It is longer than any task's id. */
+export function policyFileOf(shard: number): string {
+  return `policies of shard ${shard}`.padEnd(257);
+}
+
+/** What an event is filed under: mostly its task. It reads the members after `data`, so a large event is not parsed. */
+export function taskOfEvent(eventText: string, shard: number): string | undefined {
   const tail = eventText.slice(eventText.lastIndexOf(',"policy_hash":') + 1);
-  return (JSON.parse(`{${tail}`) as { task_id?: string }).task_id;
+  const { type, task_id } = JSON.parse(`{${tail}`) as Pick<Event, 'type' | 'task_id'>;
+  return type === 'policy.changed' ? policyFileOf(shard) : task_id;
+}
+
+/** A line's seq, read from its end. */
+export function seqOfLine(line: string): number {
+  return parseInt(line.slice(line.lastIndexOf(':') + 1), 10);
 }

@@ -4,7 +4,7 @@ import type { Bus } from '../../bus/bus.ts';
 import type { Closable } from '../../bus/ports.ts';
 import { persist } from '../../bus/runtime.ts';
 import { shardName } from '../../core/proofs/checkpoint.ts';
-import { signerOf, type Signer } from '../../core/proofs/note.ts';
+import { keyringOf, type Keyring, type LedgerKeys } from '../../core/proofs/keyring.ts';
 import { Catalog } from './catalog.ts';
 import { Notary } from './notary.ts';
 import { ShardFiles } from './shard-files.ts';
@@ -12,8 +12,7 @@ import { LedgerShard } from './shard.ts';
 
 export interface LedgerOptions {
   folder: string;
-  /** The 32 bytes of the Ed25519 key. */
-  seed: Buffer;
+  keys: LedgerKeys;
   onFatal(error: unknown): void;
 }
 
@@ -21,17 +20,17 @@ export interface Ledger extends Closable {
   shards: LedgerShard[];
   notaries: Notary[];
   catalog: Catalog;
-  signer: Signer;
+  keyring: Keyring;
 }
 
 /** Every ledger keeps every shard. Replicas compute the same bytes, so they need no coordination. */
-export async function startLedger(bus: Bus, { folder, seed, onFatal }: LedgerOptions): Promise<Ledger> {
+export async function startLedger(bus: Bus, { folder, keys, onFatal }: LedgerOptions): Promise<Ledger> {
   await mkdir(folder, { recursive: true, mode: 0o700 });
   const catalog = new Catalog(join(folder, 'catalog.db'));
   const files = await Promise.all(bus.partitions.map((index) => ShardFiles.open(join(folder, shardName(index)))));
-  const signer = signerOf(`passdown/${bus.installation.id}`, seed);
+  const keyring = keyringOf(bus.installation.id, keys);
   const shards = files.map((own, index) => new LedgerShard(bus, index, own, catalog));
-  const notaries = shards.map((shard) => new Notary(bus, shard, signer, onFatal));
+  const notaries = shards.map((shard) => new Notary(bus, shard, keyring, onFatal));
   const stop = new AbortController();
   let running: Promise<void>[] = [];
   const close = async (): Promise<void> => {
@@ -49,5 +48,5 @@ export async function startLedger(bus: Bus, { folder, seed, onFatal }: LedgerOpt
   running = [...shards, ...notaries].map((part) =>
     part.run(stop.signal).catch((error: unknown) => (stop.signal.aborted ? undefined : onFatal(error))),
   );
-  return { shards, notaries, catalog, signer, close };
+  return { shards, notaries, catalog, keyring, close };
 }

@@ -3,7 +3,7 @@ import type { Log } from '../../bus/ports.ts';
 import { TOPIC } from '../../bus/topics.ts';
 import type { Ledger } from './ledger.ts';
 
-export function observeLedger(registry: Registry, { shards }: Ledger, log: Log): void {
+export function observeLedger(registry: Registry, { shards, notaries }: Ledger, log: Log): void {
   const perShard = { labelNames: ['shard'], registers: [registry] };
   new Gauge({
     name: 'passdown_ledger_records',
@@ -11,6 +11,14 @@ export function observeLedger(registry: Registry, { shards }: Ledger, log: Log):
     ...perShard,
     collect() {
       for (const { index, head } of shards) this.set({ shard: index }, head.size);
+    },
+  });
+  new Gauge({
+    name: 'passdown_ledger_checkpoint_records',
+    help: 'Records that a shard’s last published checkpoint covers',
+    ...perShard,
+    collect() {
+      notaries.forEach(({ publishedSize = 0 }, shard) => this.set({ shard }, publishedSize));
     },
   });
   new Gauge({

@@ -101,7 +101,7 @@ export class LedgerShard {
       for (const text of eventTexts) {
         const { line, hash } = recordLine(text, head.size, head.last_hash);
         const bytes = Buffer.from(`${line}\n`);
-        const task_id = taskOfEvent(text);
+        const task_id = taskOfEvent(text, this.index);
         if (task_id === undefined) span = undefined;
         else if (span?.task_id === task_id) span.length += bytes.length;
         else spans.push((span = { task_id, seq: head.size, start: head.bytes, length: bytes.length }));

@@ -1,0 +1,68 @@
+// A task's evidence bundle. Receipts prove that each record is in the ledger. They cannot show that none was left out,
+// so the ledger also signs a statement of which records the task has.
+import type { Evidence } from '../../schemas/ledger.ts';
+import { sha256 } from '../canonical.ts';
+import { partitionOfTask } from '../ids.ts';
+import { openCheckpoint, type Checkpoint, type TreeHead } from './checkpoint.ts';
+import { Frontier, leafHash } from './merkle.ts';
+import { about, openNote, ProofError, type Verifier } from './note.ts';
+import { openReceipt } from './receipt.ts';
+import type { LedgerRecord } from './record.ts';
+
+export const EVIDENCE_FORMAT: Evidence['format'] = 'passdown/evidence/v1';
+
+export interface VerifiedEvidence {
+  task_id: string;
+  checkpoint: Checkpoint;
+  /** The task's records, and those of the policies that they were decided under, in the ledger's order. */
+  records: LedgerRecord[];
+}
+
+/** `bundle` is the tree whose leaves are the bundle's own lines. The first line keeps it from passing for a checkpoint. */
+export function statementText(taskId: string, head: TreeHead, bundle: Frontier): string {
+  const lines = [
+    EVIDENCE_FORMAT,
+    sha256(taskId),
+    head.root.toString('base64'),
+    bundle.size,
+    bundle.root().toString('base64'),
+  ];
+  return `${lines.join('\n')}\n`;
+}
+
+/** Checked by hand, because the client must not load zod. */
+function isEvidence(value: unknown): value is Evidence {
+  const { format, task_id, checkpoint, statement, records } = (value ?? {}) as Partial<Evidence>;
+  const texts = (...members: unknown[]): boolean =>
+    members.every((member) => typeof member === 'string' && member.isWellFormed());
+  return (
+    format === EVIDENCE_FORMAT &&
+    texts(task_id, checkpoint, statement) &&
+    Array.isArray(records) &&
+    records.every((entry) => texts(entry?.line, entry?.receipt))
+  );
+}
+
+export function openEvidence(bundle: unknown, verifiers: readonly Verifier[]): VerifiedEvidence {
+  if (!isEvidence(bundle)) throw new ProofError(`This is not an evidence bundle of the format ${EVIDENCE_FORMAT}`);
+  const { task_id } = bundle;
+  const checkpoint = about('The checkpoint', {}, () => openCheckpoint(bundle.checkpoint, verifiers));
+  const { shard, shards } = checkpoint;
+  if (partitionOfTask(task_id, shards) !== shard) throw new ProofError('The task is not one of this shard', { shard });
+  const tree = new Frontier();
+  const records = bundle.records.map(({ line, receipt }, index) =>
+    about(`The receipt of records[${index}]`, { shard }, () => {
+      if (openReceipt(line, receipt, verifiers, checkpoint).checkpoint !== checkpoint) {
+        throw new ProofError('is under another checkpoint');
+      }
+      tree.push(leafHash(line));
+      return JSON.parse(line) as LedgerRecord;
+    }),
+  );
+  const stated = about('The statement', { shard }, () => openNote(bundle.statement, verifiers));
+  if (stated !== statementText(task_id, checkpoint, tree)) {
+    const message = 'The records are not those that the ledger stated for this task: one was removed, added or moved';
+    throw new ProofError(message, { shard });
+  }
+  return { task_id, checkpoint, records };
+}
