@@ -33,7 +33,7 @@ export class Bus {
     this.installation = installation;
     this.partitions = Array.from({ length: installation.partitions }, (_, partition) => partition);
     this.rows = new Rows(store, installation);
-    this.notices = new Notices(store);
+    this.notices = new Notices(store, (partition, position) => this.rows.refuseBefore(partition, position));
     this.payloads = new PayloadReader(log, installation.partitions);
   }
 

@@ -11,10 +11,12 @@ export class Notices {
   readonly #store: Store;
   readonly close: () => void;
 
-  constructor(store: Store) {
+  constructor(store: Store, onPosition: (partition: number, position: number) => void) {
     this.#store = store;
     this.close = store.subscribe((text) => {
-      const { replies, changed, indexes } = JSON.parse(text) as Notice;
+      const { partition, position, replies, changed, indexes } = JSON.parse(text) as Notice;
+      // An announcement has no position.
+      if (position !== undefined) onPosition(partition, position);
       for (const key of changed) {
         this.#tell(key, key);
         this.#tell(key.slice(0, key.indexOf('/')), key);

@@ -1,6 +1,8 @@
 // The chain on `events`: how a decision is made from a command record, written, and read back.
 import type { Command, Reply } from '../schemas/commands.ts';
+import { PassdownError } from '../schemas/errors.ts';
 import { RULES_VERSION, type Decision, type Event } from '../schemas/events.ts';
+import { MAX_RECORD_BYTES } from '../schemas/limits.ts';
 import { Canonical, canonical, sha256 } from './canonical.ts';
 import { serviceActor } from './intake/intake.ts';
 import { decide, rememberReply, RULES, type Ruled, type Rules } from './rules/decide.ts';
@@ -11,6 +13,8 @@ import type { Tip } from './winners.ts';
 
 /** How far the log's clock may run ahead of intake's before it stops counting. */
 const MAX_SKEW_MS = 30_000;
+/** Leaves room for the log's own framing. */
+const MAX_DECISION_BYTES = MAX_RECORD_BYTES - 64 * 1024;
 
 export interface CommandRecord {
   offset: number;
@@ -76,15 +80,10 @@ function encode(fields: Omit<Decision, 'hash'>, commandText: string): { text: st
   return { hash, text: `${head}\n${texts.join(',\n')}\n],"hash":"${hash}",${tail}` };
 }
 
-/** Decides the next command. Time is the append time, never earlier than the last and capped by intake's clock. */
-export function propose(state: State, tip: Tip, record: CommandRecord, rules?: Readonly<Rules>): Proposed {
-  const { command, offset } = record;
-  const appended = command ? timeAt(Math.min(record.timeMs, Date.parse(command.intake_at) + MAX_SKEW_MS)) : tip.time;
-  const time = appended > tip.time ? appended : tip.time;
-  const ruled = command ? decide(state, { command, offset, now: time }, rules) : unreadable(state, record, time);
+function recorded(ruled: Ruled, tip: Tip, record: CommandRecord, time: string): Proposed {
   const fields = {
     v: 1,
-    command_offset: offset,
+    command_offset: record.offset,
     time,
     prev_hash: tip.hash,
     events: ruled.events,
@@ -92,6 +91,27 @@ export function propose(state: State, tip: Tip, record: CommandRecord, rules?: R
   } as const;
   const { text, hash } = encode(fields, record.text);
   return { decision: { ...fields, hash }, text, state: ruled.state, fault: ruled.fault };
+}
+
+/** Decides the next command. Time is the append time, never earlier than the last and capped by intake's clock. */
+export function propose(state: State, tip: Tip, record: CommandRecord, rules: Readonly<Rules> = RULES): Proposed {
+  const { command, offset } = record;
+  if (!command) return recorded(unreadable(state, record, tip.time), tip, record, tip.time);
+  const appended = timeAt(Math.min(record.timeMs, Date.parse(command.intake_at) + MAX_SKEW_MS));
+  const now = appended > tip.time ? appended : tip.time;
+  const ruled = decide(state, { command, offset, now }, rules);
+  try {
+    const proposed = recorded(ruled, tip, record, now);
+    if (proposed.text.length * 3 < MAX_DECISION_BYTES || Buffer.byteLength(proposed.text) <= MAX_DECISION_BYTES)
+      return proposed;
+    throw new PassdownError('too_large', 'What this would change is too large to record');
+  } catch (error) {
+    // A decision that cannot be written would be tried for ever, and stop its partition. It counts as its rule's throw.
+    const failing = (): never => {
+      throw error;
+    };
+    return recorded(decide(state, { command, offset, now }, { ...rules, [command.type]: failing }), tip, record, now);
+  }
 }
 
 export function commandOf({ events: [first] }: Pick<Decision, 'events'>): Command | undefined {

@@ -19,6 +19,8 @@ import { startSession } from './session.ts';
 import { cancel, decline, reportFailure } from './withdraw.ts';
 
 const KEEP_REPLY_MS = 3_600_000;
+/** Keeps a tick's decision within one record. The handoffs that it leaves are still due, so the next tick names them. */
+const EVENTS_PER_TICK = 2000;
 const FAULT = { code: 'internal_error', message: 'The router could not decide this', retryable: false };
 
 export type Rule<T extends CommandType> = (r: Ruling, command: Command<T>) => Reply;
@@ -88,7 +90,9 @@ export function decide(state: State, occasion: Occasion, rules: Readonly<Rules> 
 
   let fault: unknown;
   const concerned = command.type === 'tick' ? command.body.request_ids : command.request_id ? [command.request_id] : [];
-  for (const request_id of concerned) fault = catchUp(r, request_id) ?? fault;
+  for (const request_id of concerned) {
+    if (r.events.length < EVENTS_PER_TICK) fault = catchUp(r, request_id) ?? fault;
+  }
 
   let reply: Reply;
   if (stored && stored.keep_until > now) {

@@ -2,6 +2,7 @@
 import type { Action, Answer } from '../../schemas/bodies.ts';
 import { PassdownError } from '../../schemas/errors.ts';
 import type { Policy } from '../../schemas/policy.ts';
+import { MAX_HANDOFF_BYTES } from '../../schemas/limits.ts';
 import { canonical, hashOf } from '../canonical.ts';
 import { actionHashOf } from '../ids.ts';
 import { refusal } from '../intake/faults.ts';
@@ -24,7 +25,9 @@ function edited(action: Action, args: Action['args']): Action {
     if (!action.editable?.includes(name)) throw refuse('is not editable');
     if (old !== null && typeOf(old) !== typeOf(value)) throw refuse(`must keep its type (${typeOf(old)})`);
   }
-  return { ...action, args: { ...action.args, ...args } };
+  const next = { ...action, args: { ...action.args, ...args } };
+  if (Buffer.byteLength(canonical(next)) <= MAX_HANDOFF_BYTES) return next;
+  throw refusal({ path: ['args'], message: 'would make the action larger than 4 MiB' }, 'too_large');
 }
 
 /** The sign-offs that count now: not those of an earlier step's people, nor of someone who has lost the role. */

@@ -1,5 +1,6 @@
 // What a partition needs without any command: ticks for due deadlines, the newest policy, and a watch on the store.
 import type { Bus } from '../../bus/bus.ts';
+import { HEAD_KEY, type Head } from '../../bus/head.ts';
 import { Bell, causeOf } from '../../bus/runtime.ts';
 import { serviceActor } from '../../core/intake/intake.ts';
 import { INDEX, readMark } from '../../core/marks.ts';
@@ -50,7 +51,10 @@ export class Upkeep {
   async #check(shard: Shard, position: number, signal: AbortSignal): Promise<void> {
     const { store, runtime } = this.#bus;
     const partition = this.#partition;
-    if ((await store.read(partition, [])).position < position) return shard.restart();
+    // Another router may have died in the middle of a rebuild, and no command can come until the store is ready.
+    const { position: stored, values } = await store.read(partition, [HEAD_KEY]);
+    const ready = values[0] !== undefined && (JSON.parse(values[0]) as Head).ready;
+    if (stored < position || !ready) return shard.restart();
 
     const [first] = await store.scan(partition, { after: `${INDEX.due}/`, before: `${INDEX.due}/~`, limit: 1 });
     const dueMs = first === undefined ? Infinity : Date.parse(readMark(first).time);
