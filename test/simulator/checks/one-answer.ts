@@ -1,0 +1,55 @@
+import { demand, ENDINGS, tookEffect } from '../evidence.ts';
+
+const NEEDS_LEASE = ['answer', 'pass', 'decline', 'fail', 'heartbeat'].map((verb) => `handoff.${verb}`);
+const ANSWERS = ['handoff.answer', 'handoff.decline'];
+
+/** Who holds a handoff, and until when, worked out from its events alone. */
+export function follow(holding = {}, { type, data }) {
+  if (type === 'hop.added') {
+    const { step, lease, step_deadline, expires_at } = data;
+    return { step, lease, step_deadline, expires_at };
+  }
+  if (type === 'lease.granted') return { ...holding, lease: data.lease, lease_until: data.expires_at };
+  if (type === 'lease.lapsed') return { ...holding, lease: data.next_lease, lease_until: undefined };
+  return ENDINGS.includes(type) ? { ended: true } : holding;
+}
+
+/** A live lease holds off the step's deadline, and nothing holds off the expiry. */
+export function deadlineOf({ lease_until, step_deadline, expires_at }) {
+  const own = lease_until ?? step_deadline ?? expires_at;
+  return own < expires_at ? own : expires_at;
+}
+
+function judge({ command, time }, holding) {
+  const { type, actor, request_id, body } = command;
+  const what = `${type} by ${actor.id} on ${request_id} counted`;
+  if (actor.kind === 'human' ? !ANSWERS.includes(type) : !NEEDS_LEASE.includes(type)) return;
+  demand(holding && !holding.ended, `${what} after the end`);
+  demand(time < deadlineOf(holding), `${what} after its deadline`);
+  if (actor.kind === 'human') return;
+  demand(holding.step.agent === actor.id, `${what} out of turn`);
+  demand(body.lease !== undefined && body.lease === holding.lease, `${what} without the current lease`);
+}
+
+export function oneAnswer({ decisions, letters }) {
+  const holdings = new Map();
+  const replies = new Map();
+  const leases = new Set();
+  for (const decision of decisions) {
+    const { command, reply, events } = decision;
+    const take = ({ request_id, ...event }) => holdings.set(request_id, follow(holdings.get(request_id), event));
+    const firstOwn = events.findIndex(({ type, actor }) => actor.kind !== 'system' && type !== 'command.received');
+    const split = firstOwn < 0 ? events.length : firstOwn;
+    events.slice(0, split).forEach(take);
+    if (tookEffect(decision)) judge(decision, holdings.get(command.request_id));
+    events.slice(split).forEach(take);
+    for (const { data } of events) leases.add(data.lease).add(data.next_lease);
+
+    const first = replies.get(command.id);
+    demand(first === undefined || decision.repeated, `${command.type} ${command.id} was decided twice`);
+    demand(first === undefined || first === JSON.stringify(reply), `The repeat of ${command.id} got another reply`);
+    replies.set(command.id, JSON.stringify(reply));
+    if (reply.error) demand(reply.error.code && reply.error.message, `${command.id} was refused with no reason`);
+  }
+  for (const { lease, request_id } of letters) demand(leases.has(lease), `A lease on ${request_id} came from a loser`);
+}

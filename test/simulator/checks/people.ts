@@ -1,0 +1,42 @@
+import { demand, endingOf } from '../evidence.ts';
+import { RINGING_CHANNELS } from '../scenario.ts';
+
+export function noAgentSpeaksForAPerson({ stories, told, asked }) {
+  const saidBy = (human, request_id, rationale) =>
+    told.commands.find(
+      ({ actor, body, ...sent }) =>
+        actor.kind === 'human' && actor.id === human && sent.request_id === request_id && body.rationale === rationale,
+    );
+  for (const [id, story] of stories) {
+    const { action, question } = asked.get(id);
+    const signoffs = story.filter(({ type }) => type === 'signoff.added').map(({ data }) => data);
+    for (const { human, rationale, choice } of signoffs) {
+      const said = saidBy(human, id, rationale);
+      demand(said?.body.choice === choice, `${id} has a sign-off that ${human} never gave`);
+      if (action) demand(said.actor.authenticated_by === 'token', `${human} signed ${id} without signing in`);
+    }
+    const ending = endingOf(story);
+    if (ending?.type !== 'handoff.completed' && ending?.type !== 'handoff.declined') continue;
+    const { answered_by, choice, rationale } = ending.data;
+    const { step } = story.findLast(({ type }) => type === 'hop.added').data;
+    if (action || !step.agent || answered_by.kind === 'human') {
+      demand(saidBy(answered_by.id, id, rationale), `${id} needed a person, and ${answered_by.id} was none`);
+    }
+    if (ending.type === 'handoff.declined') continue;
+    const listed = action ? ['approve', 'reject'] : question.choices.map((option) => option.id);
+    demand(listed.includes(choice), `${id} resumed its agent with "${choice}"`);
+    const approvers = new Set(signoffs.filter((signoff) => signoff.choice === 'approve').map(({ human }) => human));
+    // The policy asks for two people on a payment, unless a pass has led it to another route.
+    const needed = story.some(({ type }) => type === 'handoff.passed') ? 1 : 2;
+    if (choice === 'approve') demand(approvers.size >= needed, `${id} was approved by ${approvers.size} of ${needed}`);
+  }
+}
+
+export function ringsOnce({ told }) {
+  const rung = new Set();
+  for (const { request_id, human, channel } of told.contacts) {
+    if (!RINGING_CHANNELS.includes(channel)) continue;
+    demand(!rung.has(`${request_id}/${human}`), `The phone of ${human} rang twice for ${request_id}`);
+    rung.add(`${request_id}/${human}`);
+  }
+}

@@ -1,0 +1,97 @@
+// How clients reach the cluster. Everything that they send and are told is written down here, for the checks.
+import { TOPIC } from '../../../bus/topics.ts';
+import { PassdownError } from '../../../schemas/errors.ts';
+import { Process } from '../world/process.ts';
+
+export function nothingTold() {
+  return { commands: [], records: [], reads: [], contacts: [], policies: [] };
+}
+
+export class Doors {
+  #world;
+  #cluster;
+  #told;
+  #process;
+  #tags = 0;
+
+  constructor(world, cluster, told) {
+    this.#world = world;
+    this.#cluster = cluster;
+    this.#told = told;
+    this.#process = new Process(world, 'clients', { mortal: false });
+  }
+
+  /** Marks one intent, so that the checks can find what became of it. */
+  tag() {
+    return `t${this.#tags++}`;
+  }
+
+  /** Asks any gateway, again and again, until it gives a `value` or a final `error`. */
+  async ask(handler) {
+    const { dice, clock } = this.#world;
+    for (let tries = 0; ; await clock.sleep(dice.between(20, 100 * Math.min(++tries, 8)))) {
+      const gateway = dice.pick(this.#cluster.running('gateway'));
+      if (!gateway.door) continue;
+      const about = { gateway: gateway.name, sentMs: clock.nowMs };
+      try {
+        return { value: await gateway.serve(() => handler(gateway.door)), ...about, toldMs: clock.nowMs };
+      } catch (error) {
+        if (error.retryable) continue;
+        if (!(error instanceof PassdownError)) throw error;
+        return { error: error.code, ...about, toldMs: clock.nowMs };
+      }
+    }
+  }
+
+  /** Resolves with the lease, if one was granted. */
+  async overHttp(actor, type, request_id, body) {
+    const submission = { type, actor, request_id: type === 'handoff.request' ? undefined : request_id, body };
+    // As from a page that was loaded earlier, so that the gateway's own read does not keep the answer from the router.
+    if (actor.kind === 'human' && this.#world.dice.chance(0.5)) submission.shown_hash = '0'.repeat(64);
+    const command = { actor, type, request_id, body };
+    this.#told.commands.push(command);
+    const { value, ...outcome } = await this.ask(({ desk }) => desk.submit(submission));
+    Object.assign(command, outcome, { acknowledged: value !== undefined });
+    this.#world.trace?.('clients', actor.id, type, request_id, body.rationale ?? '', outcome.error ?? 'acknowledged');
+    return value?.reply.lease;
+  }
+
+  /** Resolves once the broker has the record. The reply comes on the agent's topic. */
+  async overKafka(agent, type, request_id, body) {
+    const { dice, clock } = this.#world;
+    const command_id = this.tag();
+    const value = JSON.stringify({ type, source_agent: agent, command_id, request_id, ...body });
+    const topic = dice.chance(0.5) ? TOPIC.requests : TOPIC.requestsOf(agent);
+    const send = () => this.#process.log.append(topic, dice.between(0, this.#cluster.partitions - 1), [{ value }]);
+    this.#told.records.push({ agent, type, request_id, body, command_id });
+    while ((await send().catch(() => undefined)) === undefined) await clock.sleep(dice.between(20, 400));
+    this.#world.trace?.('clients', agent, type, request_id, command_id, 'is on', topic);
+  }
+
+  /** An agent's command, by either door. */
+  send(agent, type, request_id, body) {
+    if (this.#world.dice.chance(0.4)) return this.overKafka(agent, type, request_id, body);
+    return this.overHttp({ kind: 'agent', id: agent, authenticated_by: 'token' }, type, request_id, body);
+  }
+
+  async read(request_id) {
+    const { value, ...outcome } = await this.ask(({ desk }) => desk.read({ kind: 'agent', id: 'source' }, request_id));
+    this.#told.reads.push({ request_id, view: value, ...outcome });
+    this.#world.trace?.('clients', 'read', request_id, value?.status ?? outcome.error, outcome.gateway);
+    return value;
+  }
+
+  /** Calls the listener once for each record on the agent's topic, however often the record is there. */
+  async listen(agent, partition, listener) {
+    const { log, clock } = this.#world;
+    const seen = new Set();
+    while ((await log.partitionsOf(TOPIC.agent(agent))) === undefined) await clock.sleep(200);
+    for (const cursor = this.#process.log.follow(TOPIC.agent(agent), partition, 0); ;) {
+      for (const { value } of await cursor.next()) {
+        const record = JSON.parse(value);
+        if (!seen.has(record.event_id)) listener(record);
+        seen.add(record.event_id);
+      }
+    }
+  }
+}

@@ -1,0 +1,106 @@
+// The production services, wired as `serve` wires them, in processes that restart when they die.
+import { AgentTopics } from '../../bus/agent-topics.ts';
+import { Bus } from '../../bus/bus.ts';
+import { Directory } from '../../bus/directory.ts';
+import { ensureInstalled } from '../../bus/installation.ts';
+import { persist } from '../../bus/runtime.ts';
+import { signerOf } from '../../core/proofs/note.ts';
+import { Claimer } from '../../services/gateway/claims.ts';
+import { Desk } from '../../services/gateway/desk.ts';
+import { startKafkaDoor } from '../../services/gateway/kafka-door.ts';
+import { Notary } from '../../services/ledger/notary.ts';
+import { LedgerShard } from '../../services/ledger/shard.ts';
+import { startNotifier } from '../../services/notifier/notifier.ts';
+import { startRouter } from '../../services/router/router.ts';
+import { sendersOf } from './provider.ts';
+import { OTHER_RULES, POLICIES, USUAL_RULES } from './scenario.ts';
+import { MemoryDisk } from './world/memory-disk.ts';
+import { Process } from './world/process.ts';
+
+export const SIGNER = signerOf('passdown/simulator', Buffer.alloc(32, 7));
+
+export class Cluster {
+  /** The newest process in each place. */
+  processes = new Map();
+  disks = [];
+  /** What made a service give up. No simulated fault should. */
+  fatal = [];
+  #world;
+  #told;
+  #starts = 0;
+
+  constructor(world, told) {
+    this.#world = world;
+    this.#told = told;
+    this.partitions = world.dice.pick([1, 1, 2]);
+  }
+
+  start() {
+    const { dice, weather } = this.#world;
+    const counts = { router: dice.pick([1, 2, 2]), gateway: dice.between(1, 2), notifier: dice.between(1, 2) };
+    for (const [service, count] of Object.entries({ ...counts, ledger: dice.pick([1, 1, 1, 2]) })) {
+      for (let place = 0; place < count; place++) this.#launch(service, place);
+    }
+    weather.schedule('zombie', () => dice.pick(this.running('router')).evict(dice.between(500, 4000)));
+    weather.schedule('zombie', () => dice.pick([...this.processes.values()]).evict(dice.between(500, 4000)));
+    weather.schedule('crash', () => dice.pick([...this.processes.values()]).kill());
+  }
+
+  running(service) {
+    return [...this.processes.values()].filter(({ name }) => name.startsWith(service));
+  }
+
+  #launch(service, place) {
+    const { dice, clock, weather } = this.#world;
+    const process = new Process(this.#world, `${service}-${place}.${this.#starts++}`);
+    this.processes.set(`${service}-${place}`, process);
+    if (weather.has('skew') && weather.strike('skew')) process.skewMs = dice.pick([-1, 1]) * dice.wait(2000);
+    process.onDeath(() => clock.after(dice.wait(2000), () => this.#launch(service, place)));
+    const onFatal = (error) => this.fatal.push(`${process.name} gave up: ${error.message}`);
+    const { log, store, runtime } = process;
+    const { signal } = new AbortController();
+    persist(runtime, 'install', signal, () => ensureInstalled(log, runtime, { usual: this.partitions }))
+      .then((installation) => {
+        const bus = new Bus(log, store, runtime, installation);
+        return this.#services[service]({ process, place, bus, signal, onFatal });
+      })
+      .catch(onFatal);
+  }
+
+  #services = {
+    router: ({ bus, onFatal }) => {
+      const { weather, dice } = this.#world;
+      const other = weather.has('other rules') && dice.chance(0.5) && weather.strike('other rules');
+      const agentTopics = new AgentTopics(bus.log, this.partitions);
+      startRouter(bus, { agentTopics, startPolicy: POLICIES[0], rules: other ? OTHER_RULES : USUAL_RULES, onFatal });
+    },
+
+    gateway: ({ process, bus, onFatal }) => {
+      const desk = new Desk(bus, new Directory(bus, 'a secret'));
+      startKafkaDoor({ desk, agentTopics: new AgentTopics(bus.log, this.partitions) }, onFatal);
+      process.door = { desk, claimer: new Claimer(desk) };
+    },
+
+    notifier: ({ process, bus, onFatal }) => {
+      const directory = new Directory(bus, 'a secret');
+      const reach = {
+        bus,
+        policy: async () => (await directory.policy()).policy,
+        senders: sendersOf(this.#world, process, this.#told),
+        addressOf: (digest) => POLICIES[0].book[digest],
+      };
+      startNotifier(reach, onFatal);
+    },
+
+    ledger: async ({ process, place, bus, signal, onFatal }) => {
+      const disk = (this.disks[place] ??= new MemoryDisk(this.#world.dice, this.partitions));
+      process.onDeath(() => disk.cutPower());
+      const shards = bus.partitions.map(
+        (shard) => new LedgerShard(bus, shard, disk.filesOf(shard, process), disk.catalog),
+      );
+      for (const shard of shards) await persist(bus.runtime, 'check the ledger', signal, () => shard.check());
+      process.notaries = shards.map((shard) => new Notary(bus, shard, SIGNER, onFatal));
+      await Promise.all([...shards, ...process.notaries].map((part) => part.run(signal)));
+    },
+  };
+}

@@ -1,0 +1,94 @@
+// Faults that the simulator, or a reading of the router, has found.
+import { expect, test } from 'vitest';
+import { Bus } from '../../bus/bus.ts';
+import { HEAD_KEY } from '../../bus/head.ts';
+import { ensureInstalled } from '../../bus/installation.ts';
+import { RULES } from '../../core/rules/decide.ts';
+import { MAX_RECORD_BYTES } from '../../schemas/limits.ts';
+import { Directory } from '../../bus/directory.ts';
+import { Desk } from '../../services/gateway/desk.ts';
+import { startRouter } from '../../services/router/router.ts';
+import { Partition } from '../support/partition.ts';
+import { aRequest, PAYMENT } from '../support/requests.ts';
+import { POLICIES } from './scenario.ts';
+import { Process } from './world/process.ts';
+import { World } from './world/world.ts';
+
+const SOURCE = { kind: 'agent', id: 'source', authenticated_by: 'token' };
+const POLICY = 'agents: { a: {} }\nhumans: { ann: { roles: [desk] } }\nfallback: { role: desk }';
+
+/** One router and one gateway on the simulated clock, with no fault but those that the story makes. */
+function inCalmWeather(story) {
+  const world = new World(1);
+  world.weather.stormy = false;
+  const start = async () => {
+    const { log, store, runtime } = new Process(world, 'all');
+    const bus = new Bus(log, store, runtime, await ensureInstalled(log, runtime, { usual: 1 }));
+    startRouter(bus, { startPolicy: POLICIES[0], onFatal: expect.unreachable });
+    await world.clock.sleep(500);
+    await story(world, new Desk(bus, new Directory(bus, 'a secret')));
+  };
+  return world.clock.run(start(), 100_000);
+}
+
+test('a gateway that acknowledged a handoff does not call it unknown when the store goes back', () =>
+  inCalmWeather(async ({ store, clock }, desk) => {
+    const restore = store.snapshot();
+    const { request_id } = await desk.submit({ type: 'handoff.request', actor: SOURCE, body: aRequest() });
+    restore();
+    await expect(desk.read(SOURCE, request_id)).rejects.toMatchObject({ code: 'unavailable' });
+    await clock.sleep(2000);
+    expect(await desk.read(SOURCE, request_id)).toMatchObject({ request_id });
+  }));
+
+test('an idle router finishes a rebuild that another router left half done', () =>
+  inCalmWeather(async ({ store, clock }, desk) => {
+    const { position, values } = await store.read(0, [HEAD_KEY]);
+    const rows = [[HEAD_KEY, JSON.stringify({ ...JSON.parse(values[0]), ready: false })]];
+    await store.commit(0, { from: position, position, rows, addMarks: [], removeMarks: [] });
+    await clock.sleep(2000);
+    expect(await desk.policy()).toEqual(POLICIES[0].policy);
+  }));
+
+test.for([
+  ['too large for the log', 'x'.repeat(MAX_RECORD_BYTES), 'too_large'],
+  ['not JSON', NaN, 'internal_error'],
+])('a decision that is %s is refused, and does not stop its partition', ([, rationale, code]) => {
+  const partition = new Partition(POLICY);
+  const { id } = partition.request();
+  partition.rules = { ...RULES, 'handoff.cancel': (r) => (r.emit('handoff.cancelled', { rationale }), {}) };
+  expect(partition.send('agent:a', 'handoff.cancel', id).error.code).toBe(code);
+  expect(partition.view(id).terminal).toBe(false);
+});
+
+test('edits cannot grow an action past the limit of a handoff', () => {
+  const partition = new Partition(`
+agents: { a: {} }
+humans: { ann: { roles: [desk] }, bob: { roles: [desk] } }
+fallback: { role: desk, approvals: 2 }`);
+  const action = { ...PAYMENT, args: { letter: '', note: '' }, editable: ['letter', 'note'] };
+  const { id } = partition.request({ question: undefined, action });
+  const edit = (name) => {
+    const { action_hash } = partition.view(id);
+    const args = { [name]: 'word '.repeat(600_000) };
+    return partition.send('human:ann', 'handoff.answer', id, { choice: 'approve', action_hash, args });
+  };
+  expect(edit('letter').error).toBeUndefined();
+  expect(edit('note').error).toMatchObject({ code: 'too_large', path: 'args' });
+});
+
+test('a tick that escalates many handoffs to many people leaves some for the next tick', () => {
+  const people = Array.from(
+    { length: 60 },
+    (_, n) => `p${n}: { roles: [desk], contacts: { webhook: "http://127.0.0.1" } }`,
+  );
+  const partition = new Partition(`
+agents: { a: {}, b: {} }
+humans: { ${people.join(', ')} }
+routes: [{ name: all, steps: [{ agent: b, within: 1s }, { role: desk, via: webhook }] }]`);
+  const ids = Array.from({ length: 40 }, () => partition.request().id);
+  const escalated = ({ types }) => types.filter((type) => type === 'step.ended').length;
+  const first = escalated(partition.after('1s', ...ids));
+  expect(first).toBeLessThan(40);
+  expect(first + escalated(partition.after('1ms', ...ids))).toBe(40);
+});

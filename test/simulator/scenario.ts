@@ -1,0 +1,62 @@
+// The policy and the rules that simulated clusters run.
+import { stripAddresses } from '../../core/policy/addresses.ts';
+import { parsePolicy } from '../../core/policy/parse.ts';
+import { RULES } from '../../core/rules/decide.ts';
+
+/** `ann` is an agent as well as a person, so that a name alone can prove nothing. */
+export const AGENTS = ['source', 'first', 'ann'];
+export const WORKERS = ['first', 'ann'];
+export const PEOPLE = ['ann', 'bob'];
+export const RINGING_CHANNELS = ['phone', 'sms'];
+
+function policyOf(lease, within) {
+  const file = parsePolicy(`
+lease: ${lease}
+agents: { source: {}, first: {}, ann: {} }
+humans:
+  ann: { roles: [desk], contacts: { webhook: "http://127.0.0.1/ann", phone: "+15555550100" } }
+  bob: { roles: [desk], contacts: { sms: "+15555550101" } }
+routes:
+  - name: agents
+    when: { reason: confidence_threshold }
+    steps: [{ agent: first, within: ${within} }, { agent: ann, within: ${within} }, { human: ann, via: webhook }]
+  - name: refunds
+    when: { reason: irreversible_action }
+    steps: [{ role: desk, approvals: 2 }]
+  - name: payments
+    when: { category: spend_money }
+    steps: [{ agent: first, within: ${within} }, { role: desk, approvals: 2 }]
+  - name: calls
+    when: { reason: missing_context }
+    steps:
+      - { human: ann, via: [webhook], preapproved: true, within: ${within} }
+      - { role: desk, via: [webhook], preapproved: true }
+fallback: { role: desk }
+`);
+  // No rule reads the text, and every copy of it would be hashed several times.
+  return { ...stripAddresses(file, 'a secret'), text: `lease: ${lease}` };
+}
+
+export const POLICIES = [policyOf('1s', '2s'), policyOf('2s', '1s'), policyOf('500ms', '3s')];
+
+/** A cancel with this rationale meets a bug in the rules of every router. */
+export const POISON = 'poison';
+
+export const USUAL_RULES = {
+  ...RULES,
+  'handoff.cancel': (r, command) => {
+    if (command.body.rationale?.startsWith(POISON)) throw new TypeError('A bug in a rule');
+    return RULES['handoff.cancel'](r, command);
+  },
+};
+
+const changed = (type, change) => (r, command) =>
+  RULES[type](r, { ...command, body: { ...command.body, ...change(command.body) } });
+
+/** A half-upgraded router: its decisions keep the promises, and differ from the others'. */
+export const OTHER_RULES = {
+  ...USUAL_RULES,
+  'handoff.request': changed('handoff.request', ({ title }) => ({ title: `${title}.` })),
+  'handoff.claim': changed('handoff.claim', () => ({ lease_seconds: 0.7 })),
+  'handoff.answer': changed('handoff.answer', () => ({ constraints: ['decided by the other rules'] })),
+};

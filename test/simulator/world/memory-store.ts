@@ -1,0 +1,63 @@
+/** The store port in memory, with no delay and no fault: `Process` adds those. */
+export class MemoryStore {
+  #partitions = new Map();
+  #listeners = new Set();
+
+  #of(partition) {
+    let found = this.#partitions.get(partition);
+    if (!found) this.#partitions.set(partition, (found = { position: 0, rows: new Map(), marks: new Set() }));
+    return found;
+  }
+
+  async read(partition, keys) {
+    const { position, rows } = this.#of(partition);
+    return { position, values: keys.map((key) => rows.get(key)) };
+  }
+
+  async scan(partition, { after, before, limit, reverse }) {
+    const found = [];
+    for (const mark of this.#of(partition).marks) if (mark > after && mark < before) found.push(mark);
+    found.sort();
+    return (reverse ? found.reverse() : found).slice(0, limit);
+  }
+
+  async commit(partition, { from, position, rows, addMarks, removeMarks, notice }) {
+    const own = this.#of(partition);
+    if (own.position !== from) return false;
+    for (const [key, value] of rows) {
+      if (value === null) own.rows.delete(key);
+      else own.rows.set(key, value);
+    }
+    for (const mark of removeMarks) own.marks.delete(mark);
+    for (const mark of addMarks) own.marks.add(mark);
+    own.position = position;
+    if (notice !== undefined) this.publish(notice);
+    return true;
+  }
+
+  async publish(notice) {
+    this.#listeners.forEach((listener) => listener(notice));
+  }
+
+  subscribe(listener) {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  async close() {}
+
+  flush() {
+    this.#partitions = new Map();
+  }
+
+  /** Returns the function that puts the store back as it is now, as a failover to a stale replica would. */
+  snapshot() {
+    const copy = new Map(
+      [...this.#partitions].map(([partition, { position, rows, marks }]) => [
+        partition,
+        { position, rows: new Map(rows), marks: new Set(marks) },
+      ]),
+    );
+    return () => (this.#partitions = copy);
+  }
+}

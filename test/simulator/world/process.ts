@@ -1,0 +1,164 @@
+// One process as the services see it: a runtime and the two ports, behind a network that the weather disturbs.
+const SESSION_MS = 1500;
+const LOG_CALLS = ['ensureTopics', 'partitionsOf', 'append', 'read', 'end', 'savePosition', 'loadPosition'];
+const STORE_CALLS = ['read', 'scan', 'commit', 'publish'];
+
+export class Process {
+  alive = true;
+  skewMs = 0;
+  #world;
+  #pausedUntilMs = 0;
+  #onDeath = new Set();
+  #memberships = new Set();
+
+  constructor(world, name, { mortal = true } = {}) {
+    this.#world = world;
+    this.name = name;
+    this.mortal = mortal;
+    const logAt = (level) => (fields, message) => world.trace?.(name, level, message, fields);
+    this.runtime = {
+      now: () => world.clock.nowMs + this.skewMs,
+      setTimer: (ms, callback) => this.#deliver(ms, callback),
+      random: () => world.dice.hex(32),
+      logger: { debug: logAt('debug'), info: logAt('info'), warn: logAt('warn'), error: logAt('error') },
+    };
+    this.log = { ...this.#remote('log', LOG_CALLS), follow: this.#follow, share: this.#share };
+    this.store = { ...this.#remote('store', STORE_CALLS), subscribe: this.#subscribe };
+  }
+
+  /** Nothing reaches a dead process, so its promises never settle and none of its clean-up runs. */
+  #deliver(ms, callback) {
+    const { clock } = this.#world;
+    const arrive = () => {
+      if (!this.alive) return;
+      if (this.#pausedUntilMs > clock.nowMs) cancel = clock.after(this.#pausedUntilMs - clock.nowMs, arrive);
+      else callback();
+    };
+    let cancel = clock.after(ms, arrive);
+    return () => cancel();
+  }
+
+  #remote(server, methods) {
+    const target = this.#world[server];
+    const entries = methods.map((method) => {
+      const name = `${server}.${method}`;
+      return [method, (...args) => this.call(name, () => target[method](...args), args)];
+    });
+    return Object.fromEntries(entries);
+  }
+
+  /** A request to a server. It takes effect on arrival, whatever has become of this process by then. */
+  call(name, effect, args = []) {
+    const world = this.#world;
+    return new Promise((resolve, reject) => {
+      if (!this.alive) return;
+      const fate = world.weather.fateOf(this, name);
+      const fail = () => this.#deliver(world.weather.latency(), () => reject(new Error(`${name}: ${fate}`)));
+      const arrive = () => {
+        world.onCall(this, name, args, fate);
+        if (fate === 'crash' && world.dice.chance(0.5)) return this.kill();
+        if (fate === 'duplicate') effect().catch(() => {});
+        const done = effect();
+        if (fate === 'crash') this.kill();
+        if (fate === 'pause') this.pause(world.dice.wait(5000));
+        if (fate === 'lost acknowledgement') fail();
+        if (fate === 'lost acknowledgement' || fate === 'delayed') return void done.catch(() => {});
+        done.then(
+          (value) => this.#deliver(world.weather.latency(), () => resolve(value)),
+          (error) => this.#deliver(world.weather.latency(), () => reject(error)),
+        );
+      };
+      if (fate === 'refused' || fate === 'delayed') fail();
+      if (fate === 'refused') return;
+      world.clock.after(fate === 'delayed' ? world.weather.delay() : world.weather.latency(), arrive);
+    });
+  }
+
+  #follow = (topic, partition, from) => {
+    const cursor = this.#world.log.follow(topic, partition, from);
+    let closed = false;
+    return {
+      next: async () => {
+        const records = await cursor.next();
+        await new Promise((resolve) => this.#deliver(this.#world.weather.latency(), resolve));
+        return closed ? [] : records;
+      },
+      close() {
+        closed = true;
+        cursor.close();
+      },
+    };
+  };
+
+  #subscribe = (listener) => {
+    const { store, weather } = this.#world;
+    const stop = store.subscribe((notice) => {
+      if (!weather.losesNotice()) this.#deliver(weather.latency(), () => listener(notice));
+    });
+    this.#onDeath.add(stop);
+    return stop;
+  };
+
+  #share = (group, topic, onAssign) => {
+    const { log, weather } = this.#world;
+    let [member, sent, heard] = [undefined, 0, 0];
+    const tell = (partitions) => {
+      const generation = ++sent;
+      this.#deliver(weather.latency(), () => {
+        if (generation < heard) return;
+        heard = generation;
+        onAssign(partitions);
+      });
+    };
+    const membership = {
+      join: () => (member ??= log.share(group, topic, tell)),
+      leave() {
+        member?.close();
+        member = undefined;
+      },
+    };
+    this.#memberships.add(membership);
+    membership.join();
+    return { close: async () => void (this.#memberships.delete(membership), membership.leave()) };
+  };
+
+  /** The group gives this process's partitions to others and does not tell it, so it goes on as a zombie. */
+  evict(ms) {
+    this.#memberships.forEach(({ leave }) => leave());
+    this.#deliver(ms, () => this.#memberships.forEach(({ join }) => join()));
+  }
+
+  pause(ms) {
+    const { clock } = this.#world;
+    this.#pausedUntilMs = Math.max(this.#pausedUntilMs, clock.nowMs + ms);
+    if (ms > SESSION_MS) clock.after(SESSION_MS, () => this.evict(ms - SESSION_MS + 100));
+  }
+
+  kill() {
+    if (!this.alive) return;
+    this.alive = false;
+    this.#world.trace?.(this.name, 'killed');
+    this.#world.clock.after(SESSION_MS, () => this.#memberships.forEach(({ leave }) => leave()));
+    [...this.#onDeath].forEach((listener) => listener());
+  }
+
+  onDeath(listener) {
+    this.#onDeath.add(listener);
+    return () => this.#onDeath.delete(listener);
+  }
+
+  /** A client's request to this process. If the process dies, the client sees only a broken connection. */
+  serve(handler) {
+    const { clock, weather } = this.#world;
+    return new Promise((resolve, reject) => {
+      const broken = () => reject(Object.assign(new Error('The connection broke'), { retryable: true }));
+      if (!this.alive) return broken();
+      const stop = this.onDeath(broken);
+      const answer = (settle) => (value) => {
+        stop();
+        clock.after(weather.latency(), weather.losesResponse() ? broken : () => settle(value));
+      };
+      this.#deliver(weather.latency(), () => handler().then(answer(resolve), answer(reject)));
+    });
+  }
+}
