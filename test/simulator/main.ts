@@ -1,24 +1,17 @@
-// npm run simulate -- [--seeds N] [--from N] | --seed N
+// npm run simulate -- [--seeds N] [--from N] [--failures N], or --seed N to repeat one and print its story.
 import { parseArgs } from 'node:util';
 import { describeFailure, simulate } from './simulate.ts';
 import { Tally } from './tally.ts';
 
-const { values } = parseArgs({
-  options: {
-    seeds: { type: 'string', default: '50000' },
-    from: { type: 'string', default: '1' },
-    seed: { type: 'string' },
-  },
-});
-const [from, count] =
-  values.seed === undefined ? [Number(values.from), Number(values.seeds)] : [Number(values.seed), 1];
-if (!Number.isInteger(from) || !Number.isInteger(count) || count < 1) {
-  console.error('--seed, --seeds and --from take whole numbers, and --seeds at least 1');
+const text = { type: 'string' };
+const { values } = parseArgs({ options: { seed: text, seeds: text, from: text, failures: text } });
+const { seed, seeds = seed ? 1 : 50_000, from = seed ?? 1, failures = 10 } = values;
+if (![seeds, from, failures].every((value) => /^[1-9]\d{0,8}$/.test(value))) {
+  console.error('--seed, --seeds, --from and --failures take a whole number from 1');
   process.exit(2);
 }
-const print = values.seed === undefined ? undefined : console.log;
-// Every injected fault is an error, and their stacks would cost more than the rest of the run.
-if (!print) Error.stackTraceLimit = 0;
+// Every injected fault is an error, and a long run has no use for their stacks.
+if (!seed) Error.stackTraceLimit = 0;
 
 const tally = new Tally();
 let [done, failed] = [0, 0];
@@ -26,11 +19,13 @@ const progress = () => {
   const { user, system } = process.cpuUsage();
   return `${done} seeds from ${from}, ${failed} failed, ${((user + system) / 1000 / done).toFixed(1)} ms of CPU each`;
 };
-while (done < count && failed < 10) {
-  const result = await simulate(from + done++, print);
+while (done < Number(seeds) && failed < Number(failures)) {
+  const result = await simulate(Number(from) + done++, seed && console.log);
   tally.add(result);
-  if (result.broken.length > 0) console.log(describeFailure(result));
-  if (result.broken.length > 0) failed++;
+  if (result.broken.length > 0) {
+    console.log(describeFailure(result));
+    failed++;
+  }
   if (done % 1000 === 0) console.log(progress());
 }
 console.log(`${tally}\n${progress()}`);

@@ -1,0 +1,67 @@
+// Each entry takes one rule out of the production source: [rule, file, what to find there once, what to put instead].
+const SHARD = 'services/router/shard.ts';
+const WORKSPACE = 'services/router/workspace.ts';
+const UPKEEP = 'services/router/upkeep.ts';
+const DECIDE = 'core/rules/decide.ts';
+const COMMIT = /async commit\([^{]*\{/;
+const forgetting = (rows) =>
+  `$& for (const [key, row] of this.#changed) if (${rows}) this.#changed.set(key, undefined);`;
+
+export const REMOVALS = [
+  ['A repeat gets the stored reply', DECIDE, 'if (stored && stored.keep_until > now) {', 'if (false) {'],
+  ['Refusals are stored too', DECIDE, /export function rememberReply\(.*\{/, '$& if (reply.error) return;'],
+  ['A state read is checked against the store’s position', WORKSPACE, 'position !== this.#position', 'false'],
+  ['Due deadlines fire before every command', DECIDE, 'command.request_id ? [command.request_id] : []', '[]'],
+  ['A tick is sent while a deadline is due', UPKEEP, 'await this.#tick(signal)', 'undefined'],
+  ['A closed handoff is kept for ever', WORKSPACE, COMMIT, forgetting('row?.ending')],
+  ['A task’s last hop is kept for ever', WORKSPACE, COMMIT, forgetting('row?.last_hop_hash && !row.waiting.length')],
+  ['Reads wait until a rebuild has reached the tail', SHARD, 'reader.progress.position >= end', 'true'],
+
+  ['Only a batch that lands right after the known tail has won', SHARD, /!== position\s*\)/, '< 0)'],
+  ['The first record that extends the chain wins', 'core/winners.ts', 'prev_hash === tip.hash && ', ''],
+  [
+    'The agents’ records go out before the commit',
+    SHARD,
+    'await outbox?.send(letters, policy)',
+    'outbox?.send(letters, policy).catch(() => {})',
+  ],
+  ['An idle router watches the store', UPKEEP, 'stored < position || !ready', 'false'],
+  ['A gateway refuses a store behind what it has seen', 'bus/rows.ts', 'position < seen', 'false'],
+  [
+    'The Kafka door moves on only after a durable write',
+    'services/gateway/kafka-door.ts',
+    'batch.write()',
+    'batch.write().catch(() => {})',
+  ],
+  ['Time never goes back', 'core/decisions.ts', 'appended > tip.time ? appended : tip.time', 'appended'],
+  ['Time is capped by intake’s clock', 'core/decisions.ts', 'MAX_SKEW_MS = 30_000', 'MAX_SKEW_MS = 1e9'],
+  [
+    'A rule that throws does not stop its partition',
+    DECIDE,
+    '[reply, fault] = [{ error: FAULT }, error];',
+    'throw error;',
+  ],
+  ['A policy is sent until every partition has it', UPKEEP, '(own?.version ?? 0)', '(own ? Infinity : 0)'],
+  ['A late copy of a policy changes nothing', 'core/rules/control.ts', /body\.version > \(.*?\?\? 0\)/, 'true'],
+  ['An answer needs the current lease', 'core/rules/access.ts', 'token !== lease.token', 'false'],
+  [
+    'A person is known by kind, not by name',
+    'core/rules/answer.ts',
+    "r.actor.kind === 'agent'",
+    "r.actor.kind === 'agent' && body.lease !== undefined",
+  ],
+  [
+    'A supervised handoff needs a sign-in',
+    'core/rules/access.ts',
+    '!SIGNED_IN.includes(r.actor.authenticated_by)',
+    'false',
+  ],
+  ['Only a listed choice counts', 'core/rules/verdict.ts', '!choices.includes(choice)', 'false'],
+  [
+    'The ledger’s head moves only after the write',
+    'services/ledger/shard.ts',
+    /await this\.files\.write\((.*)\);/,
+    'this.files.write($1).catch(() => {});',
+  ],
+  ['Chance reaches a rule only through its command', 'core/rules/ruling.ts', '${command.nonce}/', '${Math.random()}/'],
+];
