@@ -18,6 +18,7 @@ import { MemoryDisk } from './world/memory-disk.ts';
 import { Process } from './world/process.ts';
 
 export const SIGNER = signerOf('passdown/simulator', Buffer.alloc(32, 7));
+const KEYRING = { signers: [SIGNER], verifiers: [SIGNER] };
 
 export class Cluster {
   /** The newest process in each place. */
@@ -99,7 +100,7 @@ export class Cluster {
         (shard) => new LedgerShard(bus, shard, disk.filesOf(shard, process), disk.catalog),
       );
       for (const shard of shards) await persist(bus.runtime, 'check the ledger', signal, () => shard.check());
-      process.notaries = shards.map((shard) => new Notary(bus, shard, SIGNER, onFatal));
+      process.notaries = shards.map((shard) => new Notary(bus, shard, KEYRING, onFatal));
       await Promise.all([...shards, ...process.notaries].map((part) => part.run(signal)));
     },
   };
