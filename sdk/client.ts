@@ -4,6 +4,8 @@ import type { CheckRequest, CheckResult, OutcomeReport } from '../schemas/checks
 import type { Preview } from '../schemas/contacts.ts';
 import { PassdownError } from '../schemas/errors.ts';
 import type { Handoff } from '../schemas/handoff.ts';
+import { Task } from './guard/task.ts';
+import type { TaskOptions } from './guard/types.ts';
 import { checkedResult, listedChoices } from './result.ts';
 import { retrying } from './retry.ts';
 import { traceCall, traceResult } from './tracing.ts';
@@ -24,6 +26,11 @@ export class Client {
   protected constructor(transport: Transport, { retrySeconds = 60 }: ClientOptions) {
     this.#transport = transport;
     this.#retryMs = retrySeconds * 1000;
+  }
+
+  /** Begins or resumes this agent's work on a task. Its `tool` wraps a tool so that it runs only when allowed. */
+  task(taskId: string, options: TaskOptions = {}): Task {
+    return new Task(this, taskId, options);
   }
 
   /** Asks whether the agent may go on alone. If not, each reason is one to hand off for. */

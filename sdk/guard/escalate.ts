@@ -1,0 +1,69 @@
+// The handoff for one of a check's reasons, and what its end means for the tool.
+import type { Action, TraceStep } from '../../schemas/bodies.ts';
+import type { CheckReason, CheckResult } from '../../schemas/checks.ts';
+import { PassdownError } from '../../schemas/errors.ts';
+import type { Client } from '../client.ts';
+import { listedChoices } from '../result.ts';
+import type { Request, Result } from '../types.ts';
+import type { Stop, Stopped, TaskOptions, ToolCallOptions } from './types.ts';
+
+export interface Occasion {
+  taskId: string;
+  task: TaskOptions;
+  trace: TraceStep[];
+  check: CheckResult;
+  reason: CheckReason;
+  call: ToolCallOptions;
+}
+
+function requestOf({ taskId, task, trace, check, reason, call }: Occasion, key: string, action?: Action): Request {
+  const details = (action ? check.reasons : [reason]).map(({ detail }) => detail);
+  const question = reason.question ?? {
+    text: `Run ${action?.name}? ${reason.detail}.`,
+    choices: [
+      { id: 'approve', label: 'Yes', effect: `I run ${action?.name}` },
+      { id: 'reject', label: 'No', effect: `I do not run ${action?.name}` },
+    ],
+  };
+  const titles: Record<string, string> = { cost_spike: 'Cost spike', instruction_conflict: 'Conflicting instructions' };
+  return {
+    task_id: taskId,
+    idempotency_key: key,
+    handoff_reason: reason.handoff_reason,
+    title: action ? (call.title ?? `Confirm ${action.name}`) : `${titles[reason.handoff_reason]} in ${taskId}`,
+    capability: task.capability,
+    context: { ...call.context, summary: [call.context?.summary, ...details].filter(Boolean).join('\n'), trace },
+    signals: call.signals,
+    question,
+    action,
+    check_id: check.check_id,
+    expires_in_seconds: task.expiresInSeconds,
+  };
+}
+
+/** Hands off and waits. The key derives from what is asked, so a handoff that already has it is the same question. */
+export async function escalate(client: Client, occasion: Occasion, key: string, action?: Action): Promise<Result> {
+  const request = requestOf(occasion, key, action);
+  const { signal } = occasion.call;
+  try {
+    return await client.handoff(request, { signal });
+  } catch (error) {
+    // After a restart the trace and the check are new, so the content differs.
+    const earlier = error instanceof PassdownError && error.code === 'idempotency_conflict' && error.extras.request_id;
+    if (!earlier) throw error;
+    return client.result(earlier, { choices: listedChoices(request), signal });
+  }
+}
+
+export function stopped(why: Stop, message: string, handoff: Result, check_id: string): Stopped {
+  return { ran: false, why, message, handoff, check_id };
+}
+
+export function unapproved(tool: string, handoff: Result, checkId: string): Stopped {
+  const { status, rationale } = handoff;
+  if (status !== 'completed' && status !== 'declined') {
+    return stopped('undecided', `${tool} did not run: nobody decided, and the handoff is ${status}`, handoff, checkId);
+  }
+  const message = `${tool} did not run: it was refused${rationale ? `. Reason: ${rationale}` : ''}`;
+  return stopped('rejected', message, handoff, checkId);
+}

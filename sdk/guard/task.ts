@@ -1,0 +1,152 @@
+// Guarded tools: check, hand off, wait, redeem, and only then run.
+import { randomUUID } from 'node:crypto';
+import { hashOf } from '../../core/canonical.ts';
+import { sameness } from '../../core/checks/conflicts.ts';
+import { actionHashOf } from '../../core/ids.ts';
+import type { Action } from '../../schemas/bodies.ts';
+import type { CheckReason, CheckResult, Instruction } from '../../schemas/checks.ts';
+import { PassdownError } from '../../schemas/errors.ts';
+import type { Client } from '../client.ts';
+import type { Result } from '../types.ts';
+import { escalate, stopped, unapproved, type Occasion } from './escalate.ts';
+import { TraceRecorder } from './trace.ts';
+import type { GuardedTool, Stopped, TaskOptions, ToolCallOptions, ToolResult, ToolSpec } from './types.ts';
+import { UsageMeter } from './usage.ts';
+
+/** One agent's work on one task: what it has done, what it has used and what it has been told. */
+export class Task {
+  readonly id: string;
+  readonly trace: TraceRecorder;
+  readonly usage: UsageMeter;
+  /** Add to it as instructions arrive. Those that a person rules against are taken out. */
+  instructions: Instruction[];
+  readonly #client: Client;
+  readonly #options: TaskOptions;
+  /**
+   * How many handoffs each question has used up. Keys derive from it, so a restarted agent that makes the same calls
+   * finds the same handoffs, and nobody is asked twice.
+   */
+  readonly #rounds = new Map<string, number>();
+
+  constructor(client: Client, id: string, options: TaskOptions) {
+    this.id = id;
+    this.trace = new TraceRecorder(options.trace);
+    this.usage = new UsageMeter(options.expected, options.used);
+    this.instructions = [...(options.instructions ?? [])];
+    this.#client = client;
+    this.#options = options;
+  }
+
+  /** Wraps a tool so that it runs only when allowed. If Passdown cannot be asked, the call rejects and nothing runs. */
+  tool<A extends object, T>(spec: ToolSpec<A, T>): GuardedTool<A, T> {
+    return (args, options = {}) => this.#call(spec, args, options);
+  }
+
+  async #call<A extends object, T>(spec: ToolSpec<A, T>, given: A, call: ToolCallOptions): Promise<ToolResult<A, T>> {
+    const { name, category, undo_seconds } = spec;
+    // A copy, so that what runs is what was checked, whatever the caller does with its object meanwhile.
+    const args = JSON.parse(JSON.stringify(given)) as Action['args'];
+    const editable = spec.editable?.filter((key) => Object.hasOwn(args, key));
+    const action = { name, category, args, editable, undo_seconds };
+    const constraints: string[] = [];
+    const check = await this.#clear(action, call, constraints);
+    if ('ran' in check) return check;
+
+    const { check_id, reasons } = check;
+    // The key leaves the reason out: were it another after a restart, one call could be approved, and run, twice.
+    const round = this.#round(['action', actionHashOf(action), call.key ?? null]);
+    const run = async (final: Action, handoff?: Result): Promise<ToolResult<A, T>> => {
+      const permit = { idempotencyKey: hashOf([this.id, round.key]).slice(0, 32), constraints };
+      this.usage.add();
+      const value = await this.trace.call(name, final.args, () => spec.run(final.args as A, permit));
+      if (call.key === undefined) round.finish();
+      return { ran: true, value, args: final.args as A, handoff, check_id };
+    };
+    if (check.proceed) return run(action);
+
+    const occasion = this.#occasion(check, reasons[0] as CheckReason, call);
+    const handoff = await escalate(this.#client, occasion, round.key, action);
+    const approved = handoff.choice === 'approve' ? handoff.approved_action : undefined;
+    if (!approved) return round.closeIfUndecided(unapproved(name, handoff, check_id));
+    if (approved.name !== name || approved.category !== category) {
+      return stopped('rejected', `${name} did not run: ${approved.name} was approved in its place`, handoff, check_id);
+    }
+    const stop = await this.#redeem(handoff, approved, spec.idempotent ? round.key : randomUUID(), call, check_id);
+    if (stop?.why === 'already_redeemed' && call.key === undefined) round.finish();
+    if (stop) return round.closeIfUndecided(stop);
+    constraints.push(...(handoff.constraints ?? []));
+    return run(approved, handoff);
+  }
+
+  /** Checks until only reasons about the action itself are left, or the task must stop. */
+  async #clear(action: Action, call: ToolCallOptions, constraints: string[]): Promise<CheckResult | Stopped> {
+    const { signals, signal } = call;
+    const body = { task_id: this.id, action, signals, usage: this.usage.report(), instructions: this.instructions };
+    for (;;) {
+      const check = await this.#client.check(body, { signal });
+      const find = (name: string): CheckReason | undefined =>
+        check.reasons.find(({ handoff_reason }) => handoff_reason === name);
+      const [conflict, spike] = [find('instruction_conflict'), find('cost_spike')];
+      if (conflict) return this.#settleConflict(action.name, this.#occasion(check, conflict, call));
+      if (!spike) return check;
+      const round = this.#round(['cost']);
+      const handoff = await escalate(this.#client, this.#occasion(check, spike, call), round.key);
+      if (handoff.choice !== 'approve') return round.closeIfUndecided(unapproved(action.name, handoff, check.check_id));
+      constraints.push(...(handoff.constraints ?? []));
+      round.finish();
+    }
+  }
+
+  /** The tool never runs here: only the agent knows what the winning instruction means for this call. */
+  async #settleConflict(name: string, occasion: Occasion): Promise<Stopped> {
+    const { reason, check } = occasion;
+    const round = this.#round(['conflict', reason.question]);
+    const handoff = await escalate(this.#client, occasion, round.key);
+    const isAbout = ({ subject }: Instruction): boolean => sameness(subject) === sameness(reason.subject ?? '');
+    const wins = ({ stance }: Instruction): boolean => sameness(stance) === sameness(handoff.choice ?? '');
+    const instruction = handoff.choice && this.instructions.find((each) => isAbout(each) && wins(each));
+    if (!instruction) return round.closeIfUndecided(unapproved(name, handoff, check.check_id));
+    this.instructions = this.instructions.filter((each) => !isAbout(each) || wins(each));
+    const message = `${name} did not run. Instructions conflicted, and this one was chosen: ${instruction.text}`;
+    return { ...stopped('instruction_chosen', message, handoff, check.check_id), instruction };
+  }
+
+  async #redeem(
+    handoff: Result,
+    action: Action,
+    redemption_key: string,
+    { signal }: ToolCallOptions,
+    checkId: string,
+  ): Promise<Stopped | undefined> {
+    try {
+      await this.#client.redeem(handoff.request_id, { action, redemption_key }, { signal });
+      return undefined;
+    } catch (error) {
+      const code = error instanceof PassdownError ? error.code : undefined;
+      if (code === 'approval_lapsed') {
+        return stopped('undecided', `${action.name} did not run: its approval has lapsed`, handoff, checkId);
+      }
+      if (code !== 'already_redeemed') throw error;
+      const message = `${action.name} was not run again: an earlier call spent its approval, and has probably run it`;
+      return stopped('already_redeemed', message, handoff, checkId);
+    }
+  }
+
+  #occasion(check: CheckResult, reason: CheckReason, call: ToolCallOptions): Occasion {
+    return { taskId: this.id, task: this.#options, trace: this.trace.steps(), check, reason, call };
+  }
+
+  #round(question: unknown[]): { key: string; finish(): void; closeIfUndecided(stop: Stopped): Stopped } {
+    const id = hashOf(question).slice(0, 32);
+    const number = this.#rounds.get(id) ?? 0;
+    const finish = (): void => void this.#rounds.set(id, Math.max(number + 1, this.#rounds.get(id) ?? 0));
+    return {
+      key: `guard1_${id}_${number}`,
+      finish,
+      closeIfUndecided(stop) {
+        if (stop.why === 'undecided') finish();
+        return stop;
+      },
+    };
+  }
+}

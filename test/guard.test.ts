@@ -1,0 +1,3 @@
+import { guardSuite } from './suites/guard.ts';
+
+guardSuite(() => ({ env: { PASSDOWN_PARTITIONS: '3' } }));
