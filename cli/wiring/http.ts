@@ -126,5 +126,6 @@ export function createHttpServer({ directory, logger, metrics, ready }: HttpOpti
   app.get('/healthz', OPEN, () => ({ status: 'ok' }));
   app.get('/readyz', OPEN, async () => (await ready(), { status: 'ready' }));
   app.get('/metrics', OPEN, async (_request, reply) => reply.type(metrics.contentType).send(await metrics.metrics()));
+  app.get('/openapi.json', OPEN, async () => (await import('../../schemas/specs/openapi.ts')).openApi());
   return app;
 }

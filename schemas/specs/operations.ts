@@ -1,0 +1,114 @@
+// Every public HTTP route. A test holds this table against the routes that the server really has.
+import { z } from 'zod';
+import * as bodies from '../bodies.ts';
+import { CheckRequest, CheckResult, OutcomeReport } from '../checks.ts';
+import { Contact, ContactRequest, Preview } from '../contacts.ts';
+import { Grant, Handoff, HandoffPage } from '../handoff.ts';
+import * as ledger from '../ledger.ts';
+import { Actor, Count, Sha256 } from '../primitives.ts';
+
+export interface Operation {
+  id: string;
+  method: 'get' | 'post' | 'put';
+  path: string;
+  summary: string;
+  /** Empty where no token is needed. */
+  callers: Actor['kind'][];
+  query?: z.ZodObject;
+  body?: z.ZodType | 'policy';
+  /** Whether it takes the header `Idempotency-Key`. */
+  repeatable?: boolean;
+  status?: number;
+  /** A schema for JSON, or another media type. */
+  response: z.ZodType | 'application/x-ndjson' | 'text/plain';
+}
+
+type Row = [id: string, route: string, summary: string, details: Omit<Operation, 'id' | 'method' | 'path' | 'summary'>];
+
+const AGENTS: Actor['kind'][] = ['agent'];
+const DECIDERS: Actor['kind'][] = ['agent', 'human'];
+const AUDITORS: Actor['kind'][] = ['auditor', 'admin'];
+const EVERYONE = [...DECIDERS, ...AUDITORS];
+const LINES = 'application/x-ndjson';
+const Status = z.strictObject({ status: z.string() });
+const PolicyId = z.strictObject({ version: Count, hash: Sha256 });
+
+const command = (
+  verb: string,
+  summary: string,
+  body: z.ZodType,
+  callers = AGENTS,
+  response: z.ZodType = Handoff,
+): Row => [`${verb}Handoff`, `post /v1/handoffs/{id}/${verb}`, summary, { callers, body, response, repeatable: true }];
+
+const contact = (verb: string, summary: string, callers: Actor['kind'][] = ['human']): Row => [
+  `${verb}Contact`,
+  `post /v1/contacts/{name}/${verb}`,
+  summary,
+  { callers, body: ContactRequest, response: Contact },
+];
+
+const audit = (
+  id: string,
+  path: string,
+  summary: string,
+  response: Operation['response'],
+  query?: z.ZodObject,
+): Row => [id, `get /v1/ledger/${path}`, summary, { callers: AUDITORS, query, response }];
+
+// prettier-ignore
+const ROWS: Row[] = [
+  ['check', 'post /v1/checks', 'Ask whether to go on alone',
+    { callers: AGENTS, body: CheckRequest, response: CheckResult, repeatable: true }],
+  ['reportOutcome', 'post /v1/outcomes', 'Say whether a judgment was right, for calibration',
+    { callers: DECIDERS, body: OutcomeReport, response: z.strictObject({ recorded: z.boolean() }), repeatable: true }],
+  ['preview', 'post /v1/previews', 'See whom a request would reach, and in which words. It changes nothing',
+    { callers: AGENTS, body: bodies.HandoffRequest, response: Preview }],
+  ['requestHandoff', 'post /v1/handoffs', 'Hand off. A repeat gives the same handoff',
+    { callers: AGENTS, query: bodies.WaitQuery, body: bodies.HandoffRequest, status: 202, response: Handoff, repeatable: true }],
+  ['listHandoffs', 'get /v1/handoffs', 'List the caller’s handoffs, newest first',
+    { callers: EVERYONE, query: bodies.ListQuery, response: HandoffPage }],
+  ['getHandoff', 'get /v1/handoffs/{id}', 'Read a handoff, or wait for its end',
+    { callers: EVERYONE, query: bodies.WaitQuery, response: Handoff }],
+  ['watchChanges', 'get /v1/changes', 'Follow the caller’s handoffs as they change, one a line',
+    { callers: EVERYONE, response: LINES }],
+  ['claim', 'post /v1/claims', 'Take work, under exclusive leases',
+    { callers: AGENTS, body: bodies.Claims, response: z.strictObject({ claims: z.array(Grant) }) }],
+  command('answer', 'Answer, as the lease’s holder or as a person', bodies.Answer, DECIDERS),
+  command('decline', 'Refuse to answer', bodies.Decline, DECIDERS),
+  command('pass', 'Add context and have the handoff routed afresh', bodies.Pass),
+  command('fail', 'End the handoff with an error', bodies.Fail),
+  command('heartbeat', 'Make a lease exclusive, or keep it alive', bodies.Heartbeat, AGENTS, Grant),
+  command('cancel', 'Withdraw a handoff, as its source', bodies.Cancel),
+  command('redeem', 'Spend an approval on exactly the approved action', bodies.Redeem),
+  ['getContact', 'get /v1/contacts/{name}', 'Read a person’s channels, masked',
+    { callers: ['human', ...AUDITORS], response: Contact }],
+  contact('enroll', 'Send a code on a channel'),
+  contact('verify', 'Give the code back'),
+  contact('consent', 'Agree to be contacted on a verified channel'),
+  contact('revoke', 'End contact on a channel', ['human', 'admin']),
+  contact('test', 'Send a test message'),
+  ['applyPolicy', 'put /v1/policy', 'Switch to a policy',
+    { callers: ['admin'], body: 'policy', response: PolicyId.extend({ changed: z.boolean() }) }],
+  ['getPolicy', 'get /v1/policy', 'Read the policy in force, without addresses',
+    { callers: AUDITORS, response: PolicyId.extend({ text: z.string(), author: Actor }) }],
+  ['revokeToken', 'post /v1/tokens/revoke', 'Revoke a token, by its text or its id',
+    { callers: ['admin'], body: bodies.TokenRevocation, response: z.strictObject({ token_id: z.string(), revoked: z.boolean() }) }],
+  ['whoami', 'get /v1/whoami', 'See whom a token stands for', { callers: EVERYONE, response: Actor }],
+  audit('getLedgerKey', 'key', 'Read the verifier key', ledger.LedgerKey),
+  audit('getCheckpoints', 'checkpoints', 'Get checkpoints over all that was acknowledged', ledger.Checkpoints),
+  audit('getShardRecords', 'shards/{shard}/records', 'Download a shard’s records', LINES, ledger.RecordsQuery),
+  audit('proveInclusion', 'shards/{shard}/inclusion', 'Prove that a tree holds a record', ledger.Proof, ledger.InclusionQuery),
+  audit('proveConsistency', 'shards/{shard}/consistency', 'Prove that a tree extends another', ledger.Proof, ledger.ConsistencyQuery),
+  audit('getTaskRecords', 'records', 'Read a task’s records', LINES, ledger.TaskQuery),
+  audit('getEvidence', 'evidence', 'Get a task’s records, each with a receipt', ledger.Evidence, ledger.TaskQuery),
+  ['health', 'get /healthz', 'Whether the process runs', { callers: [], response: Status }],
+  ['readiness', 'get /readyz', 'Whether the process can serve', { callers: [], response: Status }],
+  ['metrics', 'get /metrics', 'Prometheus metrics', { callers: [], response: 'text/plain' }],
+  ['openapi', 'get /openapi.json', 'This document', { callers: [], response: z.looseObject({ openapi: z.string() }) }],
+];
+
+export const OPERATIONS: readonly Operation[] = ROWS.map(([id, route, summary, details]) => {
+  const [method, path] = route.split(' ') as [Operation['method'], string];
+  return { id, method, path, summary, ...details };
+});
