@@ -2,6 +2,7 @@
 // Only names and options live here. Each command's code loads when it runs, so that --help stays quick.
 import { Command, CommanderError } from 'commander';
 import { addClientCommands } from './usage/client.ts';
+import { addInboxCommands } from './usage/inbox.ts';
 import { addLedgerCommands } from './usage/ledger.ts';
 import { addServerCommands } from './usage/server.ts';
 import { exitCodeOf, printError } from './output.ts';
@@ -15,6 +16,7 @@ const program = new Command('passdown')
   .exitOverride();
 
 addServerCommands(program);
+addInboxCommands(program);
 addClientCommands(program);
 addLedgerCommands(program);
 

@@ -6,6 +6,7 @@ export function addServerCommands(program: Command): void {
     .command('demo')
     .description('run the example scenarios end to end')
     .option('--data <dir>', 'keep the data and the export here (default: a temporary folder)')
+    .option('--web', 'open a filled inbox, with agents that react to your answers')
     .action(lazy(() => import('../commands/demo.ts'), 'demo'));
   program
     .command('init')

@@ -2,8 +2,10 @@ import { Counter } from 'prom-client';
 import type { DeadLetter } from '../../schemas/topics.ts';
 import { Desk } from '../../services/gateway/desk.ts';
 import { gatewayPlugin, type GatewayOptions } from '../../services/gateway/gateway.ts';
+import { inboxPlugin } from '../../services/gateway/inbox/inbox.ts';
 import { startKafkaDoor } from '../../services/gateway/kafka-door.ts';
 import type { Host } from './host.ts';
+import { inboxSettingsOf } from './inbox.ts';
 import { urlSetting } from './settings.ts';
 
 export interface Neighbours extends Pick<GatewayOptions, 'keepAddresses'> {
@@ -16,6 +18,7 @@ export async function wireGateway(host: Host, { hasLedger, keepAddresses }: Neig
   const ledger = hasLedger ? 'here' : { url: urlSetting(env, 'PASSDOWN_LEDGER_URL', ['http', 'https']) };
   const notifier = keepAddresses ? undefined : { url: urlSetting(env, 'PASSDOWN_NOTIFIER_URL', ['http', 'https']) };
   await app.register(gatewayPlugin, { desk, secret, keepAddresses, notifier, ledger });
+  await app.register(inboxPlugin, { desk, secret, ledger, ...inboxSettingsOf(env) });
   if (!cluster) return;
   const deadLetters = new Counter({
     name: 'passdown_dead_letters_total',

@@ -35,12 +35,15 @@ function labelOf(channel: Channel, address: string): string {
   return channel === 'sip' ? 'sip:•••' : `•••${address.slice(-2)}`;
 }
 
+export function addressDigest(secret: string, channel: Channel, address: string): string {
+  return createHmac('sha256', deriveKey(secret, 'address')).update(`${channel}\n${address}`).digest('hex');
+}
+
 /** Splits a policy file into what is logged and what the notifier keeps. The text is written anew, without comments. */
 export function stripAddresses(file: PolicyFile, secret: string): { policy: Policy; text: string; book: AddressBook } {
-  const key = deriveKey(secret, 'address');
   const book: AddressBook = {};
   const mask = ([channel, address]: [string, string]): [string, MaskedContact] => {
-    const digest = createHmac('sha256', key).update(`${channel}\n${address}`).digest('hex');
+    const digest = addressDigest(secret, channel as Channel, address);
     book[digest] = address;
     return [channel, { label: labelOf(channel as Channel, address), digest }];
   };

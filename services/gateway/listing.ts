@@ -1,4 +1,7 @@
-import { partitionOfTask } from '../../core/ids.ts';
+import { groupBy } from '../../bus/batches.ts';
+import type { MarkQuery } from '../../bus/rows.ts';
+import { sleep } from '../../bus/runtime.ts';
+import { isRequestId, partitionOfRequest, partitionOfTask } from '../../core/ids.ts';
 import { INDEX } from '../../core/marks.ts';
 import { humanOf } from '../../core/policy/lookup.ts';
 import type { HandoffState } from '../../core/state.ts';
@@ -11,7 +14,8 @@ import type { Desk } from './desk.ts';
 
 /** A page stops after looking at this many, so it can be short or empty and still have a `next`. */
 const MAX_EXAMINED = 5000;
-const CHUNK = 200;
+const FIRST_CHUNK = 128;
+const MAX_CHUNK = 512;
 
 async function* ofTask({ bus }: Desk, taskId: string, after: string | undefined): AsyncGenerator<HandoffState> {
   const partition = partitionOfTask(taskId, bus.installation.partitions);
@@ -26,14 +30,39 @@ async function* ofTask({ bus }: Desk, taskId: string, after: string | undefined)
   }
 }
 
-async function* ofIndexes({ bus }: Desk, indexes: string[], from: string | undefined): AsyncGenerator<HandoffState> {
-  for (;;) {
-    const marks = await bus.rows.merged(indexes, { limit: CHUNK, reverse: true, from });
-    for (const handoff of await Promise.all(marks.map(({ id }) => bus.rows.handoff(id)))) if (handoff) yield handoff;
-    const last = marks[CHUNK - 1];
-    if (!last) return;
-    from = `${last.time}/${last.id}`;
+/** The rows for these ids, in their order, with one read for each partition. */
+export async function readHandoffs({ bus }: Desk, ids: string[]): Promise<(HandoffState | undefined)[]> {
+  const groups = groupBy(ids.filter(isRequestId), (id) => partitionOfRequest(id, bus.installation.partitions));
+  const rows = await Promise.all([...groups].map(([partition, own]) => bus.rows.many(partition, 'handoff', own)));
+  const byId = new Map(rows.flat().map((row) => [row?.request_id, row]));
+  return ids.map((id) => byId.get(id));
+}
+
+/** The handoffs of some indexes, merged. A later scan can go on `from` any position. */
+export async function* scanHandoffs(
+  desk: Desk,
+  indexes: string[],
+  { reverse, from }: Pick<MarkQuery, 'reverse' | 'from'>,
+): AsyncGenerator<{ handoff: HandoffState; position: string }> {
+  for (let limit = FIRST_CHUNK; ; limit = Math.min(2 * limit, MAX_CHUNK)) {
+    const marks = await desk.bus.rows.merged(indexes, { limit, reverse, from });
+    const handoffs = await readHandoffs(
+      desk,
+      marks.map(({ id }) => id),
+    );
+    for (const [index, { time, id }] of marks.entries()) {
+      const handoff = handoffs[index];
+      from = `${time}/${id}`;
+      if (handoff) yield { handoff, position: from };
+    }
+    if (marks.length < limit) return;
+    // An embedded store answers without a pause, and a long scan must leave room for the router.
+    await sleep(desk.bus.runtime, 0);
   }
+}
+
+async function* ofIndexes(desk: Desk, indexes: string[], from: string | undefined): AsyncGenerator<HandoffState> {
+  for await (const { handoff } of scanHandoffs(desk, indexes, { reverse: true, from })) yield handoff;
 }
 
 async function indexesFor(desk: Desk, { kind, id }: Principal, status: ListQuery['status']): Promise<string[]> {

@@ -1,0 +1,109 @@
+// Between the inbox's pages and its routes. Both ship together, so none of this is a public interface.
+import { z } from 'zod';
+import { Answer } from './bodies.ts';
+import type { Event } from './events.ts';
+import type { Handoff, Signoff } from './handoff.ts';
+import { HandoffReason, Key, Name, type Actor } from './primitives.ts';
+
+const Secret = z.string().min(1).max(2000);
+
+export const SignIn = z.strictObject({ token: Secret.optional(), link: Secret.optional() });
+
+export const InboxAnswer = Answer.pick({
+  choice: true,
+  output: true,
+  rationale: true,
+  constraints: true,
+  args: true,
+}).extend({ receipt: Secret });
+
+export const InboxDecline = InboxAnswer.pick({ rationale: true, receipt: true });
+
+export const QueueQuery = z.strictObject({
+  view: z.enum(['waiting', 'ended']).optional(),
+  reason: HandoffReason.optional(),
+  agent: Name.optional(),
+  kind: z.enum(['action', 'question']).optional(),
+  q: Key.optional(),
+  after: z
+    .string()
+    .regex(/^[\dTZ:.-]{24}\/req_[0-9a-f]{40}$/, 'must be the "next" of an earlier page')
+    .optional(),
+});
+export type QueueQuery = z.infer<typeof QueueQuery>;
+
+export const OverviewQuery = z.strictObject({ days: z.enum(['1', '7', '30']).optional() });
+
+export interface SessionInfo {
+  /** Absent until someone has signed in. */
+  user?: { actor: Actor; roles: string[]; csrf: string };
+  oidc: boolean;
+  /** The gateway's clock, which countdowns follow. */
+  now: string;
+}
+
+export interface QueueRow extends Pick<Handoff, 'request_id' | 'task_id' | 'title' | 'source_agent' | 'status'> {
+  handoff_reason: HandoffReason;
+  target?: string;
+  action?: string;
+  irreversible: boolean;
+  /** While it is open. */
+  deadline?: string;
+  overdue: boolean;
+  updated_at: string;
+  approvals?: { given: number; required: number; mine: boolean };
+  answer?: string;
+  answered_by?: string;
+}
+
+export interface QueuePage {
+  rows: QueueRow[];
+  next: string | null;
+  /** How many wait, whatever the filters. Counting stops at a limit, and `more` then says so. */
+  waiting?: { count: number; more: boolean };
+  agents: string[];
+}
+
+export interface Review {
+  handoff: Handoff;
+  /** The hash of `handoff`, which a sign-off from this page records. */
+  shown_hash: string;
+  /** Proves to any gateway that this person was given this view. Absent if they may not decide it now. */
+  receipt?: string;
+  /** The sign-offs that count towards the current step. */
+  standing: Signoff[];
+  irreversible: boolean;
+  hashes_verify: boolean;
+}
+
+export interface LiveUpdate {
+  /** The handoffs that changed, or `all` where that is not known. */
+  changed: string[] | 'all';
+  /** Who else has each handoff open. */
+  looking: Record<string, string[]>;
+}
+
+export interface Tally {
+  name: string;
+  total: number;
+  /** By terminal status, with `open` for the rest. */
+  outcomes: Record<string, number>;
+  median_answer_ms: number | null;
+}
+
+export interface Overview {
+  open: { count: number; with_people: number; overdue: number; most_overdue: QueueRow[] };
+  answers: { count: number; median_ms: number | null; p90_ms: number | null };
+  by_reason: Tally[];
+  by_agent: Tally[];
+  /** Set where there were more handoffs than this, and only the newest were counted. */
+  limited_to?: number;
+}
+
+export interface Story {
+  records: { seq: number; hash: string; event: Event }[];
+  more: boolean;
+}
+
+/** Why an OpenID Connect sign-in came back without a session. */
+export type SignInFailure = 'provider_unreachable' | 'provider_refused' | 'unknown_person';

@@ -1,0 +1,96 @@
+import { fastifyCookie } from '@fastify/cookie';
+import type { FastifyPluginAsync, FastifyRequest } from 'fastify';
+import { validate } from '../../../core/intake/faults.ts';
+import { deriveKey } from '../../../core/tokens.ts';
+import { PassdownError } from '../../../schemas/errors.ts';
+import { OverviewQuery, QueueQuery } from '../../../schemas/inbox.ts';
+import { TaskQuery } from '../../../schemas/ledger.ts';
+import { changeContact, CONTACT_VERBS, readContact } from '../contacts.ts';
+import type { Desk } from '../desk.ts';
+import type { GatewayOptions } from '../gateway.ts';
+import { jsonBody, Waits } from '../http.ts';
+import { liveRoute } from './live.ts';
+import { oidcRoutes, type OidcSettings } from './oidc.ts';
+import { overviewOf } from './overview.ts';
+import { pageRoutes } from './pages.ts';
+import { queueOf } from './queue.ts';
+import { reviewRoutes } from './review.ts';
+import { EVERYONE, Sessions } from './sessions.ts';
+import { signInRoutes } from './sign-in.ts';
+import { storyOf } from './story.ts';
+
+export interface InboxOptions {
+  desk: Desk;
+  secret: string;
+  ledger: GatewayOptions['ledger'];
+  publicUrl?: string;
+  oidc?: OidcSettings;
+}
+
+/** What the inbox's routes share. */
+export interface Inbox extends InboxOptions {
+  sessions: Sessions;
+  waits: Waits;
+}
+
+const HEADERS = {
+  'content-security-policy': [
+    "default-src 'none'",
+    "script-src 'self'",
+    "style-src 'self'",
+    "img-src 'self'",
+    "connect-src 'self'",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    "require-trusted-types-for 'script'",
+  ].join('; '),
+  'cache-control': 'no-store',
+  'cross-origin-opener-policy': 'same-origin',
+  'cross-origin-resource-policy': 'same-origin',
+  'referrer-policy': 'same-origin',
+  'x-content-type-options': 'nosniff',
+};
+
+/** No form can send JSON's type, and no other site's script may. This covers signing in, which has no CSRF token yet. */
+function requireOwnPage({ method, headers }: FastifyRequest): void {
+  if (method === 'GET' || method === 'HEAD') return;
+  const json = headers['content-type']?.startsWith('application/json');
+  if (json && (headers['sec-fetch-site'] ?? 'same-origin') === 'same-origin') return;
+  throw new PassdownError('forbidden', 'Only the inbox’s own pages may send this. Programs use /v1 with a token.');
+}
+
+/** The door for people in a browser. Its cookie opens nothing under /v1, and a bearer token opens nothing here. */
+export const inboxPlugin: FastifyPluginAsync<InboxOptions> = async (app, options) => {
+  const { desk, secret, publicUrl, oidc } = options;
+  const inbox: Inbox = { ...options, sessions: new Sessions(desk, secret, publicUrl), waits: new Waits() };
+  await app.register(fastifyCookie, { secret: deriveKey(secret, 'cookie') });
+  app.addHook('preClose', async () => inbox.waits.endAll());
+  app.addHook('onRequest', async (request, reply) => {
+    reply.headers(HEADERS);
+    requireOwnPage(request);
+  });
+
+  pageRoutes(app);
+  signInRoutes(app, inbox);
+  if (oidc) await oidcRoutes(app, inbox, oidc);
+  reviewRoutes(app, inbox);
+  liveRoute(app, inbox);
+  app.get('/inbox/api/queue', inbox.sessions.only(EVERYONE), ({ actor, query }) =>
+    queueOf(desk, actor, validate(QueueQuery, query)),
+  );
+  const people = inbox.sessions.only(['human']);
+  app.get('/inbox/api/contacts', people, ({ actor }) => readContact(desk, actor, actor.id));
+  for (const verb of CONTACT_VERBS) {
+    app.post(`/inbox/api/contacts/${verb}`, people, (request) =>
+      changeContact(desk, request.actor, request.actor.id, verb, jsonBody(request)),
+    );
+  }
+  const auditors = inbox.sessions.only(['auditor', 'admin']);
+  app.get('/inbox/api/overview', auditors, ({ actor, query }) =>
+    overviewOf(desk, actor, Number(validate(OverviewQuery, query).days ?? 7)),
+  );
+  app.get('/inbox/api/story', auditors, ({ actor, query }) =>
+    storyOf(app, inbox, actor, validate(TaskQuery, query).task_id),
+  );
+};

@@ -1,0 +1,85 @@
+// For auditors and admins: what is open, and how recent handoffs ended.
+import { INDEX } from '../../../core/marks.ts';
+import type { HandoffState } from '../../../core/state.ts';
+import { timeAt } from '../../../core/time.ts';
+import type { Overview, Tally } from '../../../schemas/inbox.ts';
+import type { Principal } from '../../../schemas/primitives.ts';
+import type { Desk } from '../desk.ts';
+import { scanHandoffs } from '../listing.ts';
+import { isOverdue, MAX_SCANNED, rowOf } from './queue.ts';
+
+const DAY_MS = 86_400_000;
+const OVERDUE_ROWS = 10;
+
+interface Case {
+  reason: string;
+  agent: string;
+  outcome: string;
+  answerMs?: number;
+}
+
+function caseOf({
+  hops,
+  handoff_reason,
+  source_agent,
+  status,
+  ending,
+  created_at,
+  signoffs,
+  updated_at,
+  redemption,
+}: HandoffState): Case {
+  // A redemption moves `updated_at`, so a person's answer is timed by their sign-off.
+  const answeredAt = ending?.answered_by?.kind === 'human' ? signoffs.at(-1)?.at : redemption ? undefined : updated_at;
+  return {
+    reason: hops[0]?.hop.handoff_reason ?? handoff_reason,
+    agent: source_agent,
+    outcome: ending ? status : 'open',
+    answerMs: status === 'completed' && answeredAt ? Date.parse(answeredAt) - Date.parse(created_at) : undefined,
+  };
+}
+
+/** By nearest rank. */
+function answerTime(cases: Case[], share: number): number | null {
+  const times = cases.flatMap(({ answerMs }) => answerMs ?? []).sort((a, b) => a - b);
+  return times[Math.ceil(times.length * share) - 1] ?? null;
+}
+
+function tallies(cases: Case[], by: 'reason' | 'agent'): Tally[] {
+  const groups = new Map<string, Case[]>(cases.map((one) => [one[by], []]));
+  for (const one of cases) groups.get(one[by])?.push(one);
+  const tally = ([name, group]: [string, Case[]]): Tally => {
+    const outcomes: Tally['outcomes'] = {};
+    for (const { outcome } of group) outcomes[outcome] = (outcomes[outcome] ?? 0) + 1;
+    return { name, total: group.length, outcomes, median_answer_ms: answerTime(group, 0.5) };
+  };
+  return [...groups].map(tally).sort((a, b) => b.total - a.total || a.name.localeCompare(b.name));
+}
+
+export async function overviewOf(desk: Desk, who: Principal, days: number): Promise<Overview> {
+  await desk.directory.requireEverywhere(1);
+  const [policy, nowMs] = [await desk.policy(), desk.bus.runtime.now()];
+  const [now, since] = [timeAt(nowMs), timeAt(nowMs - days * DAY_MS)];
+
+  const open: Overview['open'] = { count: 0, with_people: 0, overdue: 0, most_overdue: [] };
+  for await (const { handoff } of scanHandoffs(desk, [INDEX.open], {})) {
+    if (handoff.ending) continue;
+    if (handoff.status.startsWith('awaiting')) open.with_people++;
+    if (isOverdue(handoff, now) && open.overdue++ < OVERDUE_ROWS)
+      open.most_overdue.push(rowOf(handoff, who, policy, now));
+    if (++open.count === MAX_SCANNED) break;
+  }
+
+  const cases: Case[] = [];
+  for await (const { handoff } of scanHandoffs(desk, [INDEX.all], { reverse: true })) {
+    if (handoff.created_at < since || cases.push(caseOf(handoff)) === MAX_SCANNED) break;
+  }
+  const count = cases.filter(({ outcome }) => outcome === 'completed').length;
+  return {
+    open,
+    answers: { count, median_ms: answerTime(cases, 0.5), p90_ms: answerTime(cases, 0.9) },
+    by_reason: tallies(cases, 'reason'),
+    by_agent: tallies(cases, 'agent'),
+    limited_to: Math.max(open.count, cases.length) === MAX_SCANNED ? MAX_SCANNED : undefined,
+  };
+}

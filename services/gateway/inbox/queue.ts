@@ -1,0 +1,109 @@
+// What waits for a person, the nearest deadline first, and what has ended. One page at a time, however long it is.
+import { isIrreversible } from '../../../core/irreversible.ts';
+import { INDEX } from '../../../core/marks.ts';
+import { humanOf, stepAllows } from '../../../core/policy/lookup.ts';
+import { standingSignoffs } from '../../../core/rules/signoff.ts';
+import { currentHop, type HandoffState } from '../../../core/state.ts';
+import { later, timeAt } from '../../../core/time.ts';
+import { accessOf } from '../../../core/view.ts';
+import { durationMs } from '../../../schemas/duration.ts';
+import type { QueuePage, QueueQuery, QueueRow } from '../../../schemas/inbox.ts';
+import type { Policy } from '../../../schemas/policy.ts';
+import type { Principal } from '../../../schemas/primitives.ts';
+import type { Desk } from '../desk.ts';
+import { scanHandoffs } from '../listing.ts';
+
+const PAGE_ROWS = 50;
+/** A search stops after this many and offers to go on. Counting stops here too. */
+export const MAX_SCANNED = 20_000;
+
+function deadlineOf({ step_deadline, expires_at }: HandoffState): string {
+  return step_deadline !== undefined && step_deadline < expires_at ? step_deadline : expires_at;
+}
+
+/** Open, although some step's `within` has run out. */
+export function isOverdue({ ending, hops }: HandoffState, now: string): boolean {
+  if (ending) return false;
+  return hops.some(
+    ({ hop, step }, index) => step.within && later(hop.at, durationMs(step.within)) <= (hops[index + 1]?.hop.at ?? now),
+  );
+}
+
+/** It holds nothing that a cold target may not see. */
+export function rowOf(handoff: HandoffState, who: Principal, policy: Policy, now: string): QueueRow {
+  const { request_id, task_id, title, source_agent, status, handoff_reason, action, question, ending } = handoff;
+  const step = handoff.hops.at(-1)?.step;
+  const signers = ending ? [] : standingSignoffs(handoff, policy).map(({ human }) => human);
+  const required = ending || step?.agent ? 1 : (step?.approvals ?? 1);
+  return {
+    request_id,
+    task_id,
+    title,
+    source_agent,
+    status,
+    handoff_reason,
+    target: handoff.hops.at(-1)?.hop.target,
+    action: action?.name,
+    irreversible: action !== undefined && isIrreversible(policy, action),
+    deadline: ending ? undefined : deadlineOf(handoff),
+    overdue: isOverdue(handoff, now),
+    updated_at: handoff.updated_at,
+    approvals: required > 1 ? { given: signers.length, required, mine: signers.includes(who.id) } : undefined,
+    answer: (!action && question?.choices.find(({ id }) => id === ending?.choice)?.label) || ending?.choice,
+    answered_by: ending?.answered_by?.id,
+  };
+}
+
+function indexesOf({ kind, id }: Principal, policy: Policy, ended: boolean): string[] {
+  if (kind !== 'human') return [ended ? INDEX.all : INDEX.open];
+  const index = ended ? INDEX.party : INDEX.waiting;
+  return [index('human', id), ...(humanOf(policy, id)?.roles ?? []).map((role) => index('role', role))];
+}
+
+function belongs(handoff: HandoffState, who: Principal, policy: Policy, ended: boolean): boolean {
+  if (ended !== (handoff.ending !== undefined) || !accessOf(handoff, who, policy)) return false;
+  return ended || who.kind !== 'human' || stepAllows(policy, currentHop(handoff).step, who.id);
+}
+
+function fitsFilters(handoff: HandoffState, { reason, agent, kind, q }: QueueQuery): boolean {
+  const { handoff_reason, source_agent, action, title, task_id, request_id } = handoff;
+  if ((reason && reason !== handoff_reason) || (agent && agent !== source_agent)) return false;
+  if (kind && kind !== (action ? 'action' : 'question')) return false;
+  const text = `${title} ${task_id} ${request_id} ${action?.name ?? ''}`.toLowerCase();
+  return (q ?? '')
+    .toLowerCase()
+    .split(/\s+/)
+    .every((word) => text.includes(word));
+}
+
+async function count({ bus }: Desk, indexes: string[]): Promise<QueuePage['waiting']> {
+  const limit = Math.ceil(MAX_SCANNED / bus.partitions.length) * 2;
+  const scans = bus.partitions.flatMap((partition) =>
+    indexes.map((index) => bus.rows.marks(partition, index, { limit })),
+  );
+  const lengths = (await Promise.all(scans)).map(({ length }) => length);
+  return { count: lengths.reduce((sum, length) => sum + length, 0), more: lengths.includes(limit) };
+}
+
+/** Auditors and admins decide nothing, and get every open handoff, the oldest first. */
+export async function queueOf(desk: Desk, who: Principal, query: QueueQuery): Promise<QueuePage> {
+  // An empty index says nothing while the store is being rebuilt.
+  await desk.directory.requireEverywhere(1);
+  const [policy, now] = [await desk.policy(), timeAt(desk.bus.runtime.now())];
+  const ended = query.view === 'ended';
+  const indexes = indexesOf(who, policy, ended);
+  const page: QueuePage = {
+    rows: [],
+    next: null,
+    waiting: ended ? undefined : await count(desk, indexes),
+    agents: Object.keys(policy.agents).sort(),
+  };
+  let [scanned, last] = [0, ''];
+  for await (const { handoff, position } of scanHandoffs(desk, indexes, { reverse: ended, from: query.after })) {
+    const wanted = belongs(handoff, who, policy, ended) && fitsFilters(handoff, query);
+    if ((wanted && page.rows.length === PAGE_ROWS) || scanned++ === MAX_SCANNED) return { ...page, next: last };
+    if (wanted) page.rows.push(rowOf(handoff, who, policy, now));
+    last = position;
+  }
+  return page;
+}

@@ -1,0 +1,92 @@
+// A handoff's page, and the answer that is bound to what the page showed.
+import type { FastifyInstance, FastifyRequest } from 'fastify';
+import { hashOf } from '../../../core/canonical.ts';
+import { verifyHops } from '../../../core/hops.ts';
+import { validate } from '../../../core/intake/faults.ts';
+import { isIrreversible } from '../../../core/irreversible.ts';
+import { stepAllows } from '../../../core/policy/lookup.ts';
+import { notFound } from '../../../core/rules/ruling.ts';
+import { standingSignoffs } from '../../../core/rules/signoff.ts';
+import { currentHop, type HandoffState } from '../../../core/state.ts';
+import { deriveKey, signToken, type TokenClaims } from '../../../core/tokens.ts';
+import { PassdownError } from '../../../schemas/errors.ts';
+import { InboxAnswer, InboxDecline, type Review } from '../../../schemas/inbox.ts';
+import type { Policy } from '../../../schemas/policy.ts';
+import type { Principal } from '../../../schemas/primitives.ts';
+import { jsonBody } from '../http.ts';
+import type { Inbox } from './inbox.ts';
+import { claimsIn, EVERYONE } from './sessions.ts';
+
+type ById = { Params: { id: string } };
+
+/** What a person was shown. `token_id` is the handoff's id. It is signed, so the browser cannot state another hash. */
+interface Receipt extends TokenClaims {
+  shown_hash: string;
+  action_hash?: string;
+  hops: number;
+}
+
+function mayDecide(handoff: HandoffState, { kind, id }: Principal, policy: Policy): boolean {
+  return kind === 'human' && !handoff.ending && stepAllows(policy, currentHop(handoff).step, id);
+}
+
+export function reviewRoutes(app: FastifyInstance, { desk, sessions, secret }: Inbox): void {
+  const key = deriveKey(secret, 'receipt');
+
+  const reviewOf = async (who: Principal, token_id: string): Promise<Review> => {
+    const state = await desk.bus.rows.handoff(token_id);
+    const handoff = state && (await desk.viewOf(state, who, 'full'));
+    if (!handoff) throw notFound();
+    const policy = await desk.policy();
+    const { action, action_hash, hops, signoffs = [] } = handoff;
+    const shown_hash = hashOf(handoff);
+    const receipt: Receipt = { kind: who.kind, id: who.id, token_id, shown_hash, action_hash, hops: hops.length };
+    const counted = state.ending ? signoffs : standingSignoffs(state, policy);
+    return {
+      handoff,
+      shown_hash,
+      receipt: mayDecide(state, who, policy) ? signToken(key, receipt) : undefined,
+      standing: signoffs.filter(({ human }) => counted.some((signoff) => signoff.human === human)),
+      irreversible: action !== undefined && isIrreversible(policy, action),
+      hashes_verify: verifyHops(hops),
+    };
+  };
+
+  const openReceipt = async ({ actor, params }: FastifyRequest<ById>, text: string): Promise<Receipt> => {
+    const receipt = claimsIn<Receipt>(key, text);
+    const handoff = await desk.bus.rows.handoff(params.id);
+    if (!handoff || receipt?.id !== actor.id || receipt.token_id !== params.id) throw notFound();
+    if (handoff.ending || handoff.hops.length === receipt.hops) return receipt;
+    throw new PassdownError('stale_action', 'The handoff has moved on since this page showed it; read it again');
+  };
+
+  const submit = async (
+    { actor, params, headers }: FastifyRequest<ById>,
+    type: 'handoff.answer' | 'handoff.decline',
+    { shown_hash }: Receipt,
+    body: object,
+  ): Promise<object> => {
+    const repeatKey = headers['idempotency-key']?.toString();
+    await desk.submit({ type, actor, request_id: params.id, body, shown_hash, repeatKey });
+    return {};
+  };
+
+  app.get<ById>('/inbox/api/handoffs/:id', sessions.only(EVERYONE), async (request, reply) => {
+    const review = await reviewOf(request.actor, request.params.id);
+    // An open page asks again now and then, and a trace can be megabytes.
+    const etag = `"${hashOf({ ...review, handoff: undefined })}"`;
+    reply.header('etag', etag);
+    return request.headers['if-none-match'] === etag ? reply.code(304).send() : review;
+  });
+
+  app.post<ById>('/inbox/api/handoffs/:id/answer', sessions.only(['human']), async (request) => {
+    const { receipt, ...answer } = validate(InboxAnswer, jsonBody(request));
+    const shown = await openReceipt(request, receipt);
+    return submit(request, 'handoff.answer', shown, { ...answer, action_hash: shown.action_hash });
+  });
+
+  app.post<ById>('/inbox/api/handoffs/:id/decline', sessions.only(['human']), async (request) => {
+    const { receipt, ...decline } = validate(InboxDecline, jsonBody(request));
+    return submit(request, 'handoff.decline', await openReceipt(request, receipt), decline);
+  });
+}

@@ -1,0 +1,129 @@
+// A session is a signed cookie, and its end is an event. So it holds on every replica and through a flushed store.
+import { createHmac, timingSafeEqual } from 'node:crypto';
+import type { CookieSerializeOptions } from '@fastify/cookie';
+import type { FastifyReply, FastifyRequest, RouteShorthandOptions } from 'fastify';
+import { humanOf } from '../../../core/policy/lookup.ts';
+import { timeAt } from '../../../core/time.ts';
+import { deriveKey, openToken, signToken, type TokenClaims } from '../../../core/tokens.ts';
+import { PassdownError } from '../../../schemas/errors.ts';
+import type { Actor } from '../../../schemas/primitives.ts';
+import type { Desk } from '../desk.ts';
+
+const LIFETIME_MS = 12 * 3_600_000;
+
+export const EVERYONE: Actor['kind'][] = ['human', 'auditor', 'admin'];
+
+/** `token_id` is the session's own id. */
+export interface Session extends TokenClaims, Actor {
+  expires_at: string;
+  /** The id of the personal token that it was made from. */
+  parent?: string;
+}
+
+/** What a session is made from. It never outlives a token. */
+export interface Credential {
+  token?: TokenClaims;
+  link_id?: string;
+}
+
+export function actorOf({ kind, id, authenticated_by }: Session): Actor {
+  return { kind, id, authenticated_by };
+}
+
+/** Undefined unless this key signed the text. */
+export function claimsIn<T extends TokenClaims>(key: Buffer, text: string | undefined): T | undefined {
+  try {
+    return openToken(key, text ?? '') as T;
+  } catch {
+    return undefined;
+  }
+}
+
+export class Sessions {
+  readonly #desk: Desk;
+  readonly #key: Buffer;
+  readonly #csrfKey: Buffer;
+  readonly #https: boolean;
+  readonly #cookie: string;
+
+  constructor(desk: Desk, secret: string, publicUrl: string | undefined) {
+    this.#desk = desk;
+    this.#key = deriveKey(secret, 'session');
+    this.#csrfKey = deriveKey(secret, 'csrf');
+    this.#https = publicUrl?.startsWith('https:') ?? false;
+    this.#cookie = this.cookieName('session');
+  }
+
+  /** Cookies ignore ports, so the name keeps apart two installations on one host. */
+  cookieName(purpose: string): string {
+    return `${this.#https ? '__Host-' : ''}passdown_${purpose}_${this.#desk.bus.installation.id}`;
+  }
+
+  cookieOptions({ headers }: FastifyRequest): CookieSerializeOptions {
+    const secure = this.#https || (headers.origin?.startsWith('https:') ?? false);
+    return { path: '/', httpOnly: true, sameSite: 'strict', secure };
+  }
+
+  /** Resolves once the sign-in is in the log, and its link, if any, is spent. */
+  async start(reply: FastifyReply, actor: Actor, { token, link_id }: Credential = {}): Promise<Session> {
+    const { bus } = this.#desk;
+    await this.#requireListed(actor);
+    const latest = timeAt(bus.runtime.now() + LIFETIME_MS);
+    const expires_at = token?.expires_at !== undefined && token.expires_at < latest ? token.expires_at : latest;
+    const session_id = bus.runtime.random().slice(0, 24);
+    const body = { session_id, expires_at, token_id: token?.token_id, link_id };
+    await bus.submit(bus.seal({ type: 'session.start', actor, body }));
+    const session: Session = { ...actor, token_id: session_id, expires_at, parent: token?.token_id };
+    const options = { ...this.cookieOptions(reply.request), maxAge: LIFETIME_MS / 1000 };
+    reply.setCookie(this.#cookie, signToken(this.#key, session), options);
+    return session;
+  }
+
+  /** Ends the session everywhere, so that a copy of its cookie is worth nothing. */
+  async end(reply: FastifyReply): Promise<void> {
+    const { bus } = this.#desk;
+    const session = await this.of(reply.request);
+    await bus.submit(bus.seal({ type: 'token.revoke', actor: actorOf(session), body: { token_id: session.token_id } }));
+    reply.clearCookie(this.#cookie, this.cookieOptions(reply.request));
+  }
+
+  /** The request's session, if it is current, not revoked, and its person is in the policy in force. */
+  async of(request: FastifyRequest): Promise<Session> {
+    const { rows, runtime } = this.#desk.bus;
+    const session = claimsIn<Session>(this.#key, request.cookies[this.#cookie]);
+    if (!session) throw new PassdownError('unauthenticated', 'Sign in first');
+    const ids = session.parent === undefined ? [session.token_id] : [session.token_id, session.parent];
+    if (session.expires_at <= timeAt(runtime.now()) || (await rows.many(0, 'revoked', ids)).some(Boolean)) {
+      throw new PassdownError('unauthenticated', 'Your session has ended. Sign in again.');
+    }
+    await this.#requireListed(session);
+    return session;
+  }
+
+  csrfOf({ token_id }: Session): string {
+    return createHmac('sha256', this.#csrfKey).update(token_id).digest('base64url');
+  }
+
+  /** Options for a route that needs a session of one of these kinds, and its CSRF token for any change. */
+  only(kinds: Actor['kind'][]): RouteShorthandOptions {
+    const onRequest = async (request: FastifyRequest): Promise<void> => {
+      const session = await this.of(request);
+      if (!kinds.includes(session.kind))
+        throw new PassdownError('forbidden', 'This page is not for your kind of account');
+      if (request.method !== 'GET' && request.method !== 'HEAD') this.#requireCsrf(request, session);
+      request.actor = actorOf(session);
+    };
+    return { config: { callers: 'anyone' }, onRequest };
+  }
+
+  #requireCsrf({ headers }: FastifyRequest, session: Session): void {
+    const [given, expected] = [Buffer.from(String(headers['x-csrf-token'])), Buffer.from(this.csrfOf(session))];
+    if (given.length === expected.length && timingSafeEqual(given, expected)) return;
+    throw new PassdownError('forbidden', 'This page belongs to another session. Reload it.');
+  }
+
+  async #requireListed({ kind, id }: Actor): Promise<void> {
+    if (kind !== 'human' || humanOf(await this.#desk.policy(), id)) return;
+    throw new PassdownError('unauthenticated', `${id} is not listed under "humans" in the policy`);
+  }
+}

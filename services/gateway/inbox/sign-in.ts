@@ -1,0 +1,61 @@
+import type { FastifyInstance, FastifyReply } from 'fastify';
+import { refusal, validate } from '../../../core/intake/faults.ts';
+import { humanOf } from '../../../core/policy/lookup.ts';
+import { timeAt } from '../../../core/time.ts';
+import { deriveKey } from '../../../core/tokens.ts';
+import { PassdownError } from '../../../schemas/errors.ts';
+import { SignIn, type SessionInfo } from '../../../schemas/inbox.ts';
+import { jsonBody } from '../http.ts';
+import type { Inbox } from './inbox.ts';
+import { actorOf, claimsIn, EVERYONE, type Session } from './sessions.ts';
+
+const OPEN = { config: { callers: 'anyone' } } as const;
+
+export function signInRoutes(app: FastifyInstance, { desk, sessions, secret, oidc }: Inbox): void {
+  const { runtime, rows } = desk.bus;
+  const linkKey = deriveKey(secret, 'login-link');
+
+  const describe = async (session: Session | undefined): Promise<SessionInfo> => {
+    const roles = session?.kind === 'human' ? humanOf(await desk.policy(), session.id)?.roles : undefined;
+    const user = session && { actor: actorOf(session), roles: roles ?? [], csrf: sessions.csrfOf(session) };
+    return { user, oidc: oidc !== undefined, now: timeAt(runtime.now()) };
+  };
+
+  const byToken = async (reply: FastifyReply, text: string): Promise<Session> => {
+    const token = await desk.directory.claimsOf(text);
+    if (token.kind === 'agent') throw new PassdownError('forbidden', 'This is an agent’s token. Use a personal one.');
+    return sessions.start(reply, { kind: token.kind, id: token.id, authenticated_by: 'token' }, { token });
+  };
+
+  const byLink = async (reply: FastifyReply, text: string): Promise<Session> => {
+    const refuse = (why: string): Error => new PassdownError('unauthenticated', `This link ${why}. Ask for a new one.`);
+    const link = claimsIn(linkKey, text);
+    if (!link?.expires_at || !EVERYONE.includes(link.kind))
+      throw refuse('is incomplete, or not from this installation');
+    if (link.expires_at <= timeAt(runtime.now())) throw refuse('has expired');
+    // The router decides who was first. This only keeps a spent link from writing to the log again and again.
+    if (await rows.one(0, 'revoked', link.token_id)) throw refuse('has already been used');
+    const actor = { kind: link.kind, id: link.id, authenticated_by: 'login_link' };
+    return sessions.start(reply, actor, { link_id: link.token_id });
+  };
+
+  app.get('/inbox/api/session', OPEN, async (request) => {
+    const session = await sessions.of(request).catch((error: unknown) => {
+      if (error instanceof PassdownError && error.code === 'unauthenticated') return undefined;
+      throw error;
+    });
+    return describe(session);
+  });
+
+  app.post('/inbox/api/sign-in', OPEN, async (request, reply) => {
+    const { token, link } = validate(SignIn, jsonBody(request));
+    if (link !== undefined) return describe(await byLink(reply, link));
+    if (token !== undefined) return describe(await byToken(reply, token.trim()));
+    throw refusal({ path: ['token'], message: 'or link is required' });
+  });
+
+  app.post('/inbox/api/sign-out', sessions.only(EVERYONE), async (_request, reply) => {
+    await sessions.end(reply);
+    return describe(undefined);
+  });
+}

@@ -1,0 +1,23 @@
+import { createContext } from 'preact';
+import { useContext } from 'preact/hooks';
+import type { LiveUpdate, SessionInfo } from '../../../schemas/inbox.ts';
+import type { Api } from './api.ts';
+
+export type User = NonNullable<SessionInfo['user']>;
+export type ChangeListener = (changed: LiveUpdate['changed']) => void;
+
+/** What every page of a signed-in person has. */
+export interface Shell {
+  api: Api;
+  user: User;
+  looking: LiveUpdate['looking'];
+  listeners: Set<ChangeListener>;
+  /** Opens a path under the inbox. */
+  go(path: string, how?: 'replace'): void;
+}
+
+export const ShellContext = createContext<Shell | undefined>(undefined);
+
+export function useShell(): Shell {
+  return useContext(ShellContext) as Shell;
+}

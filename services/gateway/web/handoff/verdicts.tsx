@@ -1,0 +1,101 @@
+// What others have said: the agent's proposal, people's sign-offs, and the end.
+import type { VNode } from 'preact';
+import type { Verdict } from '../../../../schemas/bodies.ts';
+import type { Handoff } from '../../../../schemas/handoff.ts';
+import type { Review } from '../../../../schemas/inbox.ts';
+import { useShell } from '../context.ts';
+import { When } from '../parts/badges.tsx';
+import { Notice, type Tone } from '../parts/states.tsx';
+import { Text, Value } from '../parts/values.tsx';
+import { choiceLabel, moment, signInWords } from '../words.ts';
+
+function Said({ handoff, verdict }: { handoff: Handoff; verdict: Verdict }): VNode {
+  const { choice, output, rationale, constraints } = verdict;
+  return (
+    <>
+      {(choice !== undefined || output !== undefined) && (
+        <p class="said">
+          {choice === undefined ? <Value of={output} whole /> : <Text of={choiceLabel(handoff, choice)} />}
+        </p>
+      )}
+      {rationale && (
+        <p>
+          <Text of={rationale} />
+        </p>
+      )}
+      {constraints?.map((constraint, index) => (
+        <p key={index} class="hint">
+          Constraint: <Text of={constraint} />
+        </p>
+      ))}
+    </>
+  );
+}
+
+export function Proposal({ handoff }: { handoff: Handoff }): VNode | null {
+  if (!handoff.proposal) return null;
+  return (
+    <div class="voice">
+      <p class="hint">
+        {handoff.proposal.agent}{' '}
+        {handoff.requested_action ? 'proposed, before the edit' : handoff.terminal ? 'proposed' : 'proposes'}
+      </p>
+      <Said handoff={handoff} verdict={handoff.proposal} />
+    </div>
+  );
+}
+
+export function Signoffs({ review: { handoff, standing } }: { review: Review }): VNode {
+  return (
+    <>
+      {standing.map((signoff) => (
+        <div key={signoff.human} class="voice person">
+          <p class="hint dots">
+            <span>
+              {signoff.human}, by {signInWords(signoff.channel)}
+            </span>
+            <When time={signoff.at} />
+          </p>
+          <Said handoff={handoff} verdict={signoff} />
+        </div>
+      ))}
+    </>
+  );
+}
+
+function endingOf(handoff: Handoff, me: string | undefined): [Tone, headline: string, detail: string] {
+  const { status, answered_by, choice, action, source_agent, default_choice, error } = handoff;
+  const mine = answered_by?.kind === 'human' && answered_by.id === me;
+  if (status === 'completed') {
+    const word = !action ? 'Answered' : choice === 'approve' ? 'Approved' : 'Rejected';
+    const headline = mine ? `${word} by you` : `Already decided: ${word.toLowerCase()} by ${answered_by?.id}`;
+    const use = handoff.redeemed_at
+      ? `${source_agent} used the approval on ${moment(handoff.redeemed_at)}.`
+      : handoff.approval_expires_at && `${source_agent} may use it once, until ${moment(handoff.approval_expires_at)}.`;
+    return [action && choice === 'reject' ? 'plain' : 'good', headline, use ?? `The answer went to ${source_agent}.`];
+  }
+  if (status === 'declined') return ['plain', `Declined by ${mine ? 'you' : answered_by?.id}`, 'Nobody else is asked.'];
+  if (status === 'cancelled') return ['plain', 'Withdrawn', `${source_agent} no longer needs an answer.`];
+  if (status === 'failed') return ['bad', 'Failed', error?.message ?? ''];
+  const fallback =
+    default_choice === undefined
+      ? ''
+      : ` ${source_agent} was given its safe default, “${choiceLabel(handoff, default_choice)}”.`;
+  return ['warn', status === 'expired' ? 'Expired' : 'Unanswered', `It ended with no decision.${fallback}`];
+}
+
+export function Ending({ review: { handoff, standing } }: { review: Review }): VNode {
+  const { kind, id } = useShell().user.actor;
+  const [tone, headline, detail] = endingOf(handoff, kind === 'human' ? id : undefined);
+  // A person's own words are in their sign-off, below.
+  const signed = handoff.status === 'completed' && standing.some(({ human }) => human === handoff.answered_by?.id);
+  return (
+    <Notice tone={tone}>
+      <strong>{headline}</strong>
+      <p>
+        <Text of={detail} />
+      </p>
+      <Said handoff={handoff} verdict={signed ? { constraints: handoff.constraints } : handoff} />
+    </Notice>
+  );
+}

@@ -1,0 +1,97 @@
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import type { PassdownError } from '../../../schemas/errors.ts';
+import { useShell, type ChangeListener } from './context.ts';
+
+const RETRY_MS = 2000;
+/** A page reads again this often unasked, in case a notice was lost. */
+const RECHECK_MS = 30_000;
+
+export interface Loaded<T> {
+  data?: T;
+  error?: PassdownError;
+  reload(): void;
+}
+
+interface Freshness {
+  /** The one handoff whose changes matter. By default all do. */
+  only?: string;
+  /** The least time between two reads. */
+  paceMs?: number;
+}
+
+/** Reads a route and keeps it fresh, one request at a time. Through an outage it keeps what it has. */
+export function useData<T>(path: string, { only, paceMs = 300 }: Freshness = {}): Loaded<T> {
+  const { api, listeners } = useShell();
+  const [state, setState] = useState<Omit<Loaded<T>, 'reload'>>({});
+  const reload = useRef(() => {});
+  useEffect(() => {
+    let [stopped, busy, wanted] = [false, false, false];
+    let [etag, timer]: [string?, number?] = [];
+    const after = (ms: number): void => {
+      clearTimeout(timer);
+      timer = setTimeout(() => void load(), ms);
+    };
+    const load = async (): Promise<void> => {
+      [busy, wanted] = [true, false];
+      let retry = false;
+      try {
+        const fresh = await api.get<T>(path, etag);
+        etag = fresh?.etag ?? etag;
+        if (!stopped) setState(({ data }) => ({ data: fresh?.data ?? data }));
+      } catch (caught) {
+        const error = caught as PassdownError;
+        [retry, etag] = [error.retryable, undefined];
+        if (!stopped) setState(({ data }) => ({ data: retry ? data : undefined, error }));
+      }
+      await new Promise((resolve) => setTimeout(resolve, paceMs));
+      busy = false;
+      if (!stopped) after(wanted ? 0 : retry ? RETRY_MS : RECHECK_MS);
+    };
+    reload.current = () => (busy ? void (wanted = true) : after(0));
+    const onChange: ChangeListener = (changed) => {
+      if (changed === 'all' || (only ? changed.includes(only) : changed.length > 0)) reload.current();
+    };
+    listeners.add(onChange);
+    void load();
+    return () => {
+      stopped = true;
+      clearTimeout(timer);
+      listeners.delete(onChange);
+    };
+  }, [path]);
+  return { ...state, reload: () => reload.current() };
+}
+
+/** The gateway's time, anew each second. */
+export function useNow(): number {
+  const { api } = useShell();
+  const [, tick] = useState(0);
+  useEffect(() => {
+    const timer = setInterval(() => tick((count) => count + 1), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  return api.now();
+}
+
+export function useTitle(title: string): void {
+  useEffect(() => void (document.title = `${title} · Passdown`), [title]);
+}
+
+/** Single keys, which rest while someone types. `Mod+Enter` works everywhere. */
+export function useKeys(keys: Record<string, (() => void) | undefined>): void {
+  useLayoutEffect(() => {
+    const onKey = (event: KeyboardEvent): void => {
+      const target = event.target as HTMLElement;
+      const typing = target.matches('textarea, select, input:not([type=radio], [type=checkbox])');
+      if (typing && event.key === 'Escape') return target.blur();
+      const name = event.ctrlKey || event.metaKey ? `Mod+${event.key}` : event.key;
+      const action = Object.hasOwn(keys, name) ? keys[name] : undefined;
+      const resting = (typing && name !== 'Mod+Enter') || event.altKey || document.querySelector('dialog[open]');
+      if (!action || resting) return;
+      event.preventDefault();
+      action();
+    };
+    addEventListener('keydown', onKey);
+    return () => removeEventListener('keydown', onKey);
+  });
+}

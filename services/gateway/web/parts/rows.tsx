@@ -1,0 +1,58 @@
+import type { VNode } from 'preact';
+import type { QueueRow } from '../../../../schemas/inbox.ts';
+import { useShell } from '../context.ts';
+import { REASONS, sentence } from '../words.ts';
+import { Countdown, Looking, When } from './badges.tsx';
+import { Link } from './link.tsx';
+import { Text } from './values.tsx';
+
+function Ending({ row: { status, answer, action } }: { row: QueueRow }): VNode {
+  if (status !== 'completed') return <span class={`tag ${status === 'failed' ? 'bad' : ''}`}>{sentence(status)}</span>;
+  if (action && answer === 'reject') return <span class="tag bad">Rejected</span>;
+  return <span class="tag good">{action ? 'Approved' : <Text of={answer ?? 'Answered'} />}</span>;
+}
+
+function Row({ row }: { row: QueueRow }): VNode {
+  const { approvals, deadline } = row;
+  const deciding = useShell().user.actor.kind === 'human';
+  return (
+    <Link to={`handoffs/${row.request_id}`} class="row">
+      <span class="row-title">
+        <Text of={row.title} whole />
+      </span>
+      <span class="row-meta dots">
+        <span>{REASONS[row.handoff_reason].label}</span>
+        <span>
+          {row.source_agent}
+          {!deciding && row.target && ` → ${row.target}`}
+        </span>
+        <Text of={row.task_id} />
+        {row.answered_by && <span>by {row.answered_by}</span>}
+      </span>
+      <span class="row-tags">
+        {deadline ? <Looking id={row.request_id} /> : <Ending row={row} />}
+        {row.overdue && <span class="tag bad">Overdue</span>}
+        {deadline && row.irreversible && <span class="tag warn">Irreversible</span>}
+        {approvals && (
+          <span class={`tag ${approvals.mine ? 'good' : ''}`}>
+            {approvals.mine ? 'You signed · ' : 'Signed '}
+            {approvals.given} of {approvals.required}
+          </span>
+        )}
+      </span>
+      <span class="row-time">{deadline ? <Countdown to={deadline} /> : <When time={row.updated_at} />}</span>
+    </Link>
+  );
+}
+
+export function Rows({ rows }: { rows: QueueRow[] }): VNode {
+  return (
+    <ul class="card rows">
+      {rows.map((row) => (
+        <li key={row.request_id}>
+          <Row row={row} />
+        </li>
+      ))}
+    </ul>
+  );
+}
