@@ -42,6 +42,7 @@ export async function requireExtension(server: Getter, older: Checkpoint, newer:
     throw fault('was kept from another installation, or another shard');
   }
   if (newer.size < older.size) throw fault(`has shrunk from ${older.size} to ${newer.size} records`);
+  if (older.size === 0) return;
   const query = `consistency?from=${older.size}&to=${newer.size}`;
   const proof = newer.size === older.size ? [] : await fetchProof(server, shard, query);
   const hashes = about(`The proof of ${shardName(shard)}`, { shard }, () => decodeHashes(proof));

@@ -14,7 +14,8 @@ function differenceLines(difference: Difference): string[] {
   ];
 }
 
-export async function replay(options: JsonOption & SourceOptions): Promise<void> {
+export async function replay(options: JsonOption & SourceOptions & { policy?: string }): Promise<void> {
+  if (options.policy !== undefined) return (await import('../replay/what-if.ts')).tryPolicy(options, options.policy);
   const report = await withHistory(options, async (history, source) => ({ ...(await replayHistory(history)), source }));
   const { ok, source, decisions, shards, different, differences, not_derived } = report;
   const read = `${decisions} decisions in ${shards} shard(s), from the ${source}`;

@@ -27,6 +27,19 @@ export function addLedgerCommands(program: Command): void {
     .argument('<task>')
     .action(lazy(() => import('../commands/ledger-show.ts'), 'show'));
   ledger
+    .command('search')
+    .description('list the handoffs that match every filter, oldest first')
+    .option('--task <id>')
+    .option('--agent <name>', 'the source, or any target')
+    .option('--person <name>', 'asked by name, contacted, or acted on it')
+    .option('--reason <reason>', 'of the request, or of a pass')
+    .option('--status <status>', 'a status, or open')
+    .option('--since <time>', 'made at or after: 2030-01-31 (UTC), 2030-01-31T09:30:00+01:00, or 7d for that long ago')
+    .option('--until <time>', 'made before')
+    .option('--from <dir>', 'an export (default: the server)')
+    .addOption(new Option('--format <format>').choices(['table', 'jsonl', 'csv']).default('table'))
+    .action(lazy(() => import('../commands/ledger-search.ts'), 'search'));
+  ledger
     .command('evidence')
     .description('save a task’s records with their receipts, and a readable report')
     .argument('<task>')
@@ -61,5 +74,6 @@ export function addLedgerCommands(program: Command): void {
     .description('derive every decision again, from Kafka, an export or the server, and report any difference')
     .addOption(new Option('--from <dir>', 'an export').conflicts('data'))
     .option('--data <dir>', 'a stopped embedded server’s data folder')
+    .option('--policy <file>', 'show what would have gone otherwise under this policy')
     .action(lazy(() => import('../commands/replay.ts'), 'replay'));
 }

@@ -1,6 +1,6 @@
 // Inclusion and consistency proofs of RFC 6962. Each hash of a proof is the root over a range of leaves, so making a
 // proof and checking one walk the same list of ranges.
-import { foldRoots, HASH_BYTES, nodeHash } from './merkle.ts';
+import { HASH_BYTES, nodeHash } from './merkle.ts';
 import { ProofError } from './note.ts';
 
 export type Range = [start: number, end: number];
@@ -32,7 +32,7 @@ export function inclusionRanges(index: number, size: number): Range[] {
   return descend(index, size, ([start, end]) => end - start === 1).siblings;
 }
 
-/** Every tree extends the empty one, and itself, with an empty proof. */
+/** None from the empty tree, and none between equal sizes. */
 export function consistencyRanges(oldSize: number, size: number): Range[] {
   if (!ordered(oldSize, size)) throw new RangeError('The old tree is the larger');
   if (oldSize === 0) return [];
@@ -57,11 +57,11 @@ export function provesInclusion(leaf: Buffer, index: number, { size, root }: Hea
   return hash.equals(root);
 }
 
+/** False from the empty tree, about which there is nothing to prove. */
 export function provesConsistency(older: Head, newer: Head, proof: readonly Buffer[]): boolean {
-  if (!ordered(older.size, newer.size)) return false;
+  if (older.size === 0 || !ordered(older.size, newer.size)) return false;
   const ranges = consistencyRanges(older.size, newer.size);
   if (!fits(proof, ranges)) return false;
-  if (older.size === 0) return older.root.equals(foldRoots([])) && (newer.size > 0 || newer.root.equals(older.root));
   let [oldHash, newHash] = [older.root, older.root];
   for (const [step, [start, end]] of ranges.entries()) {
     const hash = proof[step] as Buffer;
