@@ -4,6 +4,7 @@ import { Command, CommanderError } from 'commander';
 import { addClientCommands } from './usage/client.ts';
 import { addInboxCommands } from './usage/inbox.ts';
 import { addLedgerCommands } from './usage/ledger.ts';
+import { addMcpCommand } from './usage/mcp.ts';
 import { addServerCommands } from './usage/server.ts';
 import { exitCodeOf, printError } from './output.ts';
 
@@ -18,6 +19,7 @@ const program = new Command('passdown')
 addServerCommands(program);
 addInboxCommands(program);
 addClientCommands(program);
+addMcpCommand(program);
 addLedgerCommands(program);
 
 // `passdown tail | head` is no error.

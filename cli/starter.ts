@@ -1,4 +1,6 @@
 // What `passdown init` writes.
+import { WHEN_NOT_TO_ASK, WHEN_TO_ASK } from './mcp/guidance.ts';
+import { SKILL } from './mcp/skill.ts';
 
 const POLICY = `# Who takes which handoffs. Check it with: passdown policy check passdown.yaml
 confidence:
@@ -47,15 +49,9 @@ const RULES = `# When to hand off
 
 Add this to your agent's system prompt.
 
-Stop and request a handoff, with the reason in brackets, when:
+${WHEN_TO_ASK}
 
-- a person without technical skill could not undo your next action within five minutes (irreversible_action);
-- your computed confidence is under your floor (confidence_threshold);
-- you have used more than three times the expected tokens or calls (cost_spike);
-- two instructions disagree; never pick one silently (instruction_conflict);
-- one missing fact blocks you and no tool can supply it (missing_context);
-- the work is outside what you are for (competence_boundary), or a tool keeps failing (tool_failure);
-- a rule says that a person must decide (policy_requires_human).
+${WHEN_NOT_TO_ASK}
 
 When you hand off:
 
@@ -72,4 +68,5 @@ export const STARTER_FILES: Readonly<Record<string, string>> = {
   'passdown.yaml': POLICY,
   'request.json': `${JSON.stringify(REQUEST, null, 2)}\n`,
   'ESCALATION.md': RULES,
+  'skills/passdown/SKILL.md': SKILL,
 };

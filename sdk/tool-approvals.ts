@@ -5,6 +5,8 @@ import { actionHashOf } from '../core/ids.ts';
 import type { Action, Context, TraceStep } from '../schemas/bodies.ts';
 import { PassdownError } from '../schemas/errors.ts';
 import type { Client } from './client.ts';
+import { mask } from './guard/mask.ts';
+import { snapshot } from './guard/snapshot.ts';
 import { handOffOrRejoin, waitForAll } from './rejoin.ts';
 import type { CallOptions, Request, Result } from './types.ts';
 
@@ -27,6 +29,8 @@ export interface ApprovalOptions extends CallOptions {
   /** The action's category, by tool name. Any other tool has the category `tool_call`, which counts as irreversible. */
   categories?: Record<string, string>;
   describe?(call: ToolCall): ToolCallDescription | undefined;
+  /** False sends the history as it is. By default personal data and secrets in it are masked. Arguments never are. */
+  mask?: boolean;
   /**
    * By default an approval lets one attempt run the tool, and a later attempt rejects with `already_redeemed`.
    * Set this for tools that are safe to run twice, and each attempt runs them.
@@ -102,9 +106,11 @@ async function spend(client: Client, call: ToolCall, result: Result, options: Ap
 export async function decideToolCalls(
   client: Client,
   calls: ToolCall[],
-  trace: TraceStep[],
+  history: TraceStep[],
   options: ApprovalOptions,
 ): Promise<ToolVerdict[]> {
+  const plain = snapshot(history) as TraceStep[];
+  const trace = options.mask === false ? plain : mask(plain);
   const ended = await waitForAll(calls, options.signal, async (call, signal) => ({
     call,
     result: await handOffOrRejoin(client, requestFor(call, trace, options), signal),

@@ -10,7 +10,7 @@ export function addServerCommands(program: Command): void {
     .action(lazy(() => import('../commands/demo.ts'), 'demo'));
   program
     .command('init')
-    .description('write a starter policy, a sample request and escalation rules for an agent’s prompt')
+    .description('write a starter policy, a sample request, escalation rules for an agent’s prompt, and a skill')
     .argument('[dir]', 'where to write them', '.')
     .action(lazy(() => import('../commands/init.ts'), 'init'));
   program

@@ -66,6 +66,14 @@ export function toolApprovals(example, pause) {
     expect(heard).toMatch(/Paid last week.*as store credit.*declined/s);
   });
 
+  test('personal data in the history is masked, and refused where masking is off', async () => {
+    const prompt = 'Refund it, and write to ada@example.com.';
+    const { handoffs } = await answered('masked', { 5: approves }, { prompt });
+    expect(handoffs[0].hops[0].context.trace[0].output).toBe('Refund it, and write to [email].');
+    const resume = await pause(prompt, [5], []);
+    await expect(resume(client, { task_id: 'unmasked', mask: false })).rejects.toThrow(/context\.trace\[0\]/);
+  });
+
   test('a call that nobody answers does not run', async () => {
     const ran = [];
     const resume = await pause('Refund it.', [5], ran);

@@ -1,0 +1,4 @@
+import { inject } from 'vitest';
+import { tracing } from '../suites/tracing.ts';
+
+tracing(() => ({ cluster: inject('stackEnv') }));
