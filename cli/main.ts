@@ -3,6 +3,7 @@
 import { Command, CommanderError } from 'commander';
 import { addClientCommands } from './usage/client.ts';
 import { addInboxCommands } from './usage/inbox.ts';
+import { addEvidenceCommands } from './usage/evidence.ts';
 import { addLedgerCommands } from './usage/ledger.ts';
 import { addMcpCommand } from './usage/mcp.ts';
 import { addServerCommands } from './usage/server.ts';
@@ -21,6 +22,7 @@ addInboxCommands(program);
 addClientCommands(program);
 addMcpCommand(program);
 addLedgerCommands(program);
+addEvidenceCommands(program);
 
 // `passdown tail | head` is no error.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));

@@ -26,6 +26,10 @@ test('the demo shows its story, and leaves an export that verifies', async () =>
     'under its floor of 0.90',
     'chained to the first',
     'scripted reviewer',
+    'irreversible_action fires',
+    'confidence_threshold fires',
+    'cost_spike fires',
+    'instruction_conflict fires',
     'ledger verifies',
     'does not verify',
   ]) {

@@ -7,6 +7,7 @@ import { Narrator } from '../demo/narrator.ts';
 import { openStage } from '../demo/stage.ts';
 import { WEB_POLICY } from '../demo/web-cases.ts';
 import { webDemo } from '../demo/web.ts';
+import { triggersScenario } from '../demo/triggers.ts';
 import { UsageError, type JsonOption } from '../output.ts';
 
 /** The demo applies its own policy, so it must never run on a real installation's folder. */
@@ -28,6 +29,7 @@ export async function demo(options: JsonOption & { data?: string; web?: boolean 
     narrator.note('The agents are scripted; everything that they talk to is real.');
     if (options.web) return await webDemo(stage, narrator, options.json === true);
     const handoff = await amlScenario(stage, narrator);
+    await triggersScenario(stage, narrator);
     const audit = await auditScenario(stage, narrator);
     narrator.note('');
     narrator.note(

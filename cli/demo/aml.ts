@@ -11,6 +11,7 @@ import type { Stage } from './stage.ts';
 export const DEMO_POLICY = `agents:
   aml-triage: { confidence_floor: 0.9 }
   aml-specialist: { capabilities: [aml.structuring] }
+  support: {}
 humans:
   reviewer-1: { roles: [compliance] }
   reviewer-2: { roles: [compliance] }
