@@ -18,7 +18,8 @@ import { MemoryDisk } from './world/memory-disk.ts';
 import { Process } from './world/process.ts';
 
 export const SIGNER = signerOf('passdown/simulator', Buffer.alloc(32, 7));
-const KEYRING = { signers: [SIGNER], verifiers: [SIGNER] };
+/** A notary uses verifiers only to warn of a foreign key, which is not worth their time here. */
+const KEYRING = { signers: [SIGNER], verifiers: [] };
 
 export class Cluster {
   /** The newest process in each place. */
@@ -36,8 +37,10 @@ export class Cluster {
     this.partitions = world.dice.pick([1, 1, 2]);
   }
 
-  start() {
-    const { dice, weather } = this.#world;
+  async start() {
+    const { dice, weather, log } = this.#world;
+    // In the other seeds, the processes race to install.
+    if (dice.chance(0.9)) await ensureInstalled(log, new Process(this.#world, 'init').runtime, { usual: this.partitions });
     const counts = { router: dice.pick([1, 2, 2]), gateway: dice.between(1, 2), notifier: dice.between(1, 2) };
     for (const [service, count] of Object.entries({ ...counts, ledger: dice.pick([1, 1, 1, 2]) })) {
       for (let place = 0; place < count; place++) this.#launch(service, place);

@@ -52,7 +52,7 @@ async function story(world, cluster, told) {
   const doors = new Doors(world, cluster, told);
   const crowd = new Crowd(world, doors, told);
   world.scheduleServerFaults();
-  cluster.start();
+  await cluster.start();
   crowd.start(cluster.partitions);
   await weather.blowOver();
   const end = { calmMs: clock.nowMs, asked: crowd.asked, served: false, exported: [] };
