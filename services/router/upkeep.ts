@@ -1,7 +1,7 @@
 // What a partition needs without any command: ticks for due deadlines, the newest policy, and a watch on the store.
 import type { Bus } from '../../bus/bus.ts';
 import { HEAD_KEY, type Head } from '../../bus/head.ts';
-import { Bell, causeOf } from '../../bus/runtime.ts';
+import { Bell, causeOf, sleep } from '../../bus/runtime.ts';
 import { serviceActor } from '../../core/intake/intake.ts';
 import { INDEX, readMark } from '../../core/marks.ts';
 import { timeAt } from '../../core/time.ts';
@@ -32,14 +32,35 @@ export class Upkeep {
   };
 
   async run(shard: Shard, signal: AbortSignal): Promise<void> {
+    await Promise.all([this.#watchStore(shard, signal), this.#sendCommands(shard, signal)]);
+  }
+
+  /** In a loop of its own, because a tick may be waiting for a reply that the store has lost. */
+  async #watchStore(shard: Shard, signal: AbortSignal): Promise<void> {
+    const { store, runtime } = this.#bus;
+    for (; !signal.aborted; await sleep(runtime, CHECK_EVERY_MS, signal)) {
+      const position = shard.servingAt;
+      if (position === undefined) continue;
+      try {
+        const { position: stored, values } = await store.read(this.#partition, [HEAD_KEY]);
+        // Another router may have died in the middle of a rebuild, and no command can come until the store is ready.
+        const ready = values[0] !== undefined && (JSON.parse(values[0]) as Head).ready;
+        if (stored < position || !ready) shard.restart();
+      } catch (error) {
+        runtime.logger.debug({ partition: this.#partition, ...causeOf(error) }, 'cannot watch the store');
+      }
+    }
+  }
+
+  async #sendCommands(shard: Shard, signal: AbortSignal): Promise<void> {
     const { runtime, notices } = this.#bus;
     const stopListening = notices.on('policy', this.#bell.ring);
     signal.addEventListener('abort', this.#bell.ring);
     while (!signal.aborted) {
-      const position = shard.servingAt;
-      this.#wakeAtMs = runtime.now() + (position === undefined ? EARLY_TICK_PAUSE_MS : CHECK_EVERY_MS);
+      const serving = shard.servingAt !== undefined;
+      this.#wakeAtMs = runtime.now() + (serving ? CHECK_EVERY_MS : EARLY_TICK_PAUSE_MS);
       try {
-        if (position !== undefined) await this.#check(shard, position, signal);
+        if (serving) await this.#check(signal);
       } catch (error) {
         runtime.logger.debug({ partition: this.#partition, ...causeOf(error) }, 'upkeep failed');
       }
@@ -48,14 +69,9 @@ export class Upkeep {
     stopListening();
   }
 
-  async #check(shard: Shard, position: number, signal: AbortSignal): Promise<void> {
+  async #check(signal: AbortSignal): Promise<void> {
     const { store, runtime } = this.#bus;
     const partition = this.#partition;
-    // Another router may have died in the middle of a rebuild, and no command can come until the store is ready.
-    const { position: stored, values } = await store.read(partition, [HEAD_KEY]);
-    const ready = values[0] !== undefined && (JSON.parse(values[0]) as Head).ready;
-    if (stored < position || !ready) return shard.restart();
-
     const [first] = await store.scan(partition, { after: `${INDEX.due}/`, before: `${INDEX.due}/~`, limit: 1 });
     const dueMs = first === undefined ? Infinity : Date.parse(readMark(first).time);
     if (dueMs > runtime.now()) this.#wakeAtMs = Math.min(this.#wakeAtMs, dueMs);

@@ -40,12 +40,13 @@ export class Cluster {
   async start() {
     const { dice, weather, log } = this.#world;
     // In the other seeds, the processes race to install.
-    if (dice.chance(0.9)) await ensureInstalled(log, new Process(this.#world, 'init').runtime, { usual: this.partitions });
+    if (dice.chance(0.9))
+      await ensureInstalled(log, new Process(this.#world, 'init').runtime, { usual: this.partitions });
     const counts = { router: dice.pick([1, 2, 2]), gateway: dice.between(1, 2), notifier: dice.between(1, 2) };
     for (const [service, count] of Object.entries({ ...counts, ledger: dice.pick([1, 1, 1, 2]) })) {
       for (let place = 0; place < count; place++) this.#launch(service, place);
     }
-    weather.schedule('zombie', () => dice.pick(this.running('router')).evict(dice.between(500, 4000)));
+    weather.schedule('zombie', () => this.running('router').forEach((router) => router.evict(dice.between(500, 4000))));
     weather.schedule('zombie', () => dice.pick([...this.processes.values()]).evict(dice.between(500, 4000)));
     weather.schedule('crash', () => dice.pick([...this.processes.values()]).kill());
   }

@@ -50,6 +50,18 @@ test('an idle router finishes a rebuild that another router left half done', () 
     expect(await desk.policy()).toEqual(POLICIES[0].policy);
   }));
 
+test('a router whose tick waits for a lost reply still notices that the store has gone back', () =>
+  inCalmWeather(async ({ store, clock, weather }, desk) => {
+    const body = aRequest({ expires_in_seconds: 1 });
+    const { request_id } = await desk.submit({ type: 'handoff.request', actor: SOURCE, body });
+    const restore = store.snapshot();
+    weather.losesNotice = () => true;
+    await clock.sleep(1200);
+    restore();
+    await clock.sleep(2000);
+    expect(await desk.read(SOURCE, request_id)).toMatchObject({ status: 'expired' });
+  }));
+
 test.for([
   ['too large for the log', 'x'.repeat(MAX_RECORD_BYTES), 'too_large'],
   ['not JSON', NaN, 'internal_error'],

@@ -25,7 +25,7 @@ routes:
     steps: [{ role: desk, approvals: 2 }]
   - name: payments
     when: { category: spend_money }
-    steps: [{ agent: first, within: ${within} }, { role: desk, approvals: 2 }]
+    steps: [{ agent: ann, within: ${within} }, { role: desk, approvals: 2 }]
   - name: calls
     when: { reason: missing_context }
     steps:

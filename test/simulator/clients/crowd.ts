@@ -125,6 +125,9 @@ export class Crowd {
     const verb = dice.pick(['answer', 'answer', 'answer', 'decline', 'pass', 'fail', 'nothing', 'nothing']);
     if (verb === 'answer') await send(verb, this.#verdict(request_id));
     if (verb === 'decline') await send(verb, { rationale: doors.tag() });
+    // Still a party to the handoff, the agent answers as a person would: with no lease.
+    if (agent === 'ann')
+      this.#maybe(0.5, 3000, () => send('answer', { ...this.#verdict(request_id), lease: undefined }));
     if (verb === 'fail') await send(verb, { error: { message: doors.tag() } });
     if (verb === 'pass')
       await send(verb, { handoff_reason: 'confidence_threshold', context: { summary: doors.tag() } });
