@@ -20,6 +20,8 @@ export interface Notice {
   replies: [commandId: string, reply: Reply][];
   /** The keys of the rows that changed, but for replies and tasks. */
   changed: string[];
+  /** The handoffs among them that have ended. */
+  ended: string[];
   /** The indexes that gained a mark. */
   indexes: string[];
 }

@@ -14,20 +14,22 @@ export class Notices {
   constructor(store: Store, onPosition: (partition: number, position: number) => void) {
     this.#store = store;
     this.close = store.subscribe((text) => {
-      const { partition, position, replies, changed, indexes } = JSON.parse(text) as Notice;
+      const { partition, position, replies, changed, ended, indexes } = JSON.parse(text) as Notice;
       // An announcement has no position.
       if (position !== undefined) onPosition(partition, position);
       for (const key of changed) {
         this.#tell(key, key);
         this.#tell(key.slice(0, key.indexOf('/')), key);
       }
+      for (const key of ended) this.#tell(`ended/${key}`, key);
       for (const index of indexes) this.#tell(`index/${index}`, index);
       for (const [id, reply] of replies) this.#tell(`reply/${id}`, id, reply);
     });
   }
 
   /**
-   * Listens for a row's key (`handoff/ID`, `reply/ID`), for a whole table (`revoked`) or for `index/NAME`.
+   * Listens for a row's key (`handoff/ID`, `reply/ID`), for a whole table (`revoked`), for `index/NAME`
+   * or for `ended/handoff/ID`.
    * Returns the function that stops it.
    */
   on(subject: string, listener: Listener): () => void {
@@ -40,7 +42,7 @@ export class Notices {
 
   /** Tells every process of `subject/…`, as if such a row had changed. Nothing is kept, and it may be lost. */
   announce(key: string): void {
-    this.#store.publish(JSON.stringify({ replies: [], changed: [key], indexes: [] })).catch(() => {});
+    this.#store.publish(JSON.stringify({ replies: [], changed: [key], ended: [], indexes: [] })).catch(() => {});
   }
 
   #tell(subject: string, key: string, reply?: Reply): void {

@@ -1,5 +1,5 @@
 // RFC 8785. Written here because no library can splice in text that is canonical already, which saves most of the cost.
-import { createHash } from 'node:crypto';
+import crypto from 'node:crypto';
 
 /** Text that is canonical JSON already. `canonical` copies it through. */
 export class Canonical {
@@ -18,6 +18,19 @@ function quote(text: string): string {
   return JSON.stringify(text);
 }
 
+/** By UTF-16 code unit. The built-in sort costs more to set up than a few keys take to place. */
+function sortedKeys(value: object): string[] {
+  const keys = Object.keys(value);
+  if (keys.length > 24) return keys.sort();
+  for (let next = 1; next < keys.length; next++) {
+    const key = keys[next] as string;
+    let at = next;
+    for (; at > 0 && (keys[at - 1] as string) > key; at--) keys[at] = keys[at - 1] as string;
+    keys[at] = key;
+  }
+  return keys;
+}
+
 /** The RFC 8785 text of a JSON value. Members that are `undefined` are left out. */
 export function canonical(value: unknown): string {
   if (typeof value === 'string') return quote(value);
@@ -29,7 +42,7 @@ export function canonical(value: unknown): string {
     for (const item of value) text += text === '' ? canonical(item) : `,${canonical(item)}`;
     return `[${text}]`;
   }
-  for (const key of Object.keys(value).sort()) {
+  for (const key of sortedKeys(value)) {
     const member = (value as Record<string, unknown>)[key];
     if (member !== undefined) text += `${text === '' ? '' : ','}${quote(key)}:${canonical(member)}`;
   }
@@ -37,7 +50,8 @@ export function canonical(value: unknown): string {
 }
 
 export function sha256(data: string | Uint8Array): string {
-  return createHash('sha256').update(data).digest('hex');
+  // The one-shot form, which takes half the time, came with Node 20.12.
+  return crypto.hash ? crypto.hash('sha256', data) : crypto.createHash('sha256').update(data).digest('hex');
 }
 
 /** The hex SHA-256 of a value's canonical form. */

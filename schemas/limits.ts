@@ -9,5 +9,6 @@ export const MAX_RECORD_BYTES = 16 * MIB;
 /** Above the handoff limit, so that an oversized request gets our refusal and not the broker's. */
 export const MAX_REQUEST_RECORD_BYTES = 8 * MIB;
 export const MAX_BATCH_BYTES = MIB;
+export const MAX_BATCH_CALLS = 200;
 export const MAX_WAIT_SECONDS = 300;
 export const MAX_PARTITIONS = 256;

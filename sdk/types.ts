@@ -39,6 +39,8 @@ export interface Call extends CallOptions {
   commandId: string;
   /** For a request: the caller will wait for the end, which a transport may use to save a round trip. */
   willWait?: boolean;
+  /** The caller will not look at the handoff, so a transport need not fetch it. */
+  quiet?: boolean;
   /** Set only while the process traces. */
   traceparent?: string;
 }

@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Answer, Fail, Pass } from '../schemas/bodies.ts';
 import { PassdownError } from '../schemas/errors.ts';
 import type { Grant, Handoff } from '../schemas/handoff.ts';
@@ -29,7 +29,7 @@ export interface WorkOptions {
   onError?(error: unknown, handoff?: Handoff): void;
 }
 
-type Send = (call: Omit<Call, 'commandId'>) => Promise<Handoff>;
+type Send = (call: Omit<Call, 'commandId'>) => Promise<unknown>;
 
 function commandOf(reaction: Reaction, { action_hash }: Handoff): Pick<Call, 'type' | 'body'> {
   if ('answer' in reaction) return { type: 'handoff.answer', body: { ...reaction.answer, action_hash } };
@@ -78,6 +78,8 @@ export class Worker {
     while (!signal.aborted) {
       if (this.#jobs.size >= concurrency) {
         await new Promise<void>((resolve) => (this.#onRoom = resolve));
+        // Jobs tend to end together, and one claim can then fill all their places.
+        await nextTurn();
         continue;
       }
       for (const grant of await retrying(Infinity, signal, () => supply.take(concurrency - this.#jobs.size, signal))) {
@@ -91,8 +93,8 @@ export class Worker {
   }
 
   async #run({ handoff, lease, lease_expires_at }: Grant, job: AbortController): Promise<void> {
-    const send = ({ type, body }: Pick<Call, 'type' | 'body'>): Promise<Handoff> =>
-      this.#send({ type, request_id: handoff.request_id, body: { ...body, lease } });
+    const send = ({ type, body }: Pick<Call, 'type' | 'body'>): Promise<unknown> =>
+      this.#send({ type, request_id: handoff.request_id, body: { ...body, lease }, quiet: true });
     // Both times are the server's, so this machine's clock does not matter.
     const leaseMs = Date.parse(lease_expires_at) - Date.parse(handoff.last_updated_at);
     let beating = false;

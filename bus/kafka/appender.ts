@@ -1,10 +1,18 @@
-import type { Kafka } from 'kafkajs';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Broker, Kafka } from 'kafkajs';
 import { MAX_BATCH_BYTES } from '../../schemas/limits.ts';
 import type { Outgoing } from '../ports.ts';
 import { Connection, leaderOf } from './connection.ts';
+import { produceTo, type PartitionRecords } from './produce.ts';
 
-const ALL_REPLICAS = -1;
-const ACK_TIMEOUT_MS = 5000;
+/** With one largest record on top, it stays well under the 100 MiB that a broker takes in a request. */
+const MAX_REQUEST_BYTES = 8 * MAX_BATCH_BYTES;
+
+interface Gathering {
+  parts: PartitionRecords[];
+  bytes: number;
+  results: Promise<(number | Error)[]>;
+}
 
 interface Append {
   records: Outgoing[];
@@ -14,11 +22,14 @@ interface Append {
 
 /**
  * One request in flight for each partition, with what queues behind it sent as the next batch. It never sends a batch
- * twice, so the offset in an acknowledgement is where these very records are.
+ * twice, so the offset in an acknowledgement is where these very records are. Partitions that are ready together
+ * and have one leader share a request, and still succeed or fail each alone.
  */
 export class Appender {
   readonly #connection: Connection;
   readonly #queues = new Map<string, Append[]>();
+  readonly #gathering = new Map<Broker, Gathering>();
+  #turn: Promise<void> | undefined;
 
   constructor(kafka: Kafka) {
     this.#connection = new Connection(kafka);
@@ -30,7 +41,8 @@ export class Appender {
       const queue = this.#queues.get(key);
       if (queue) return void queue.push({ records, resolve, reject });
       this.#queues.set(key, [{ records, resolve, reject }]);
-      setImmediate(() => void this.#drain(key, topic, partition));
+      this.#turn ??= nextTurn().then(() => (this.#turn = undefined));
+      void this.#turn.then(() => this.#drain(key, topic, partition));
     });
   }
 
@@ -65,14 +77,27 @@ export class Appender {
     this.#queues.delete(key);
   }
 
-  #produce(topic: string, partition: number, messages: Outgoing[]): Promise<number> {
+  #produce(topic: string, partition: number, records: Outgoing[]): Promise<number> {
     return this.#connection.use([topic], async (cluster) => {
-      const broker = await leaderOf(cluster, topic, partition);
-      const topicData = [{ topic, partitions: [{ partition, messages }] }];
-      const response = (await broker.produce({ topicData, acks: ALL_REPLICAS, timeout: ACK_TIMEOUT_MS })) as {
-        topics: [{ partitions: [{ baseOffset: string }] }];
-      };
-      return Number(response.topics[0].partitions[0].baseOffset);
+      const request = this.#requestTo(await leaderOf(cluster, topic, partition));
+      const index = request.parts.push({ topic, partition, records }) - 1;
+      for (const { value } of records) request.bytes += value.length;
+      const result = (await request.results)[index];
+      if (typeof result !== 'number') throw result;
+      return result;
     });
+  }
+
+  #requestTo(broker: Broker): Gathering {
+    let request = this.#gathering.get(broker);
+    if (!request || request.bytes > MAX_REQUEST_BYTES) {
+      const parts: PartitionRecords[] = [];
+      const results = new Promise((resolve) => process.nextTick(resolve)).then(() => {
+        this.#gathering.delete(broker);
+        return produceTo(broker, parts);
+      });
+      this.#gathering.set(broker, (request = { parts, bytes: 0, results }));
+    }
+    return request;
   }
 }

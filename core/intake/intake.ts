@@ -116,12 +116,14 @@ export function intake(submission: Submission, policy: Policy, partitions: numbe
   if (bytes > MAX_HANDOFF_BYTES) throw tooLarge();
   const [nonce, salt] = [stamp.random.slice(0, 32), stamp.random.slice(32)];
   const content_hash = sha256(bodyText);
+  const unique =
+    repeatKey === undefined
+      ? nonce
+      : hashOf([actor.kind, actor.id, type, request_id ?? null, repeatKey, content_hash]).slice(0, 32);
   const command = {
     v: 1,
-    id:
-      repeatKey === undefined
-        ? nonce
-        : hashOf([actor.kind, actor.id, type, request_id ?? null, repeatKey, content_hash]).slice(0, 32),
+    // The store keeps replies in the order of their ids, so those of one task are written to one page.
+    id: (request_id?.slice(4, 12) ?? '') + unique,
     type,
     actor,
     intake_at: stamp.at,

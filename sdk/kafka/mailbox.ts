@@ -2,10 +2,15 @@ import { unframe } from '../../bus/framing.ts';
 import type { Cursor, Log, LogRecord } from '../../bus/ports.ts';
 import type { AgentRecord } from '../../schemas/topics.ts';
 
-/** Undefined for a record that is not JSON, which no service writes. */
-export function readRecord({ value }: LogRecord): AgentRecord | undefined {
+/** Undefined for a record that is not wanted, or not JSON, which no service writes. */
+export function readRecord({ value }: LogRecord, wanted: (type: string) => boolean): AgentRecord | undefined {
+  const { json } = unframe(value);
+  // The services write the type first, so most of what is not wanted need not be parsed.
+  const type = /^\{"type":"([\w.]+)"/.exec(json.toString('latin1', 0, 40))?.[1];
+  if (type !== undefined && !wanted(type)) return undefined;
   try {
-    return JSON.parse(unframe(value).json.toString()) as AgentRecord;
+    const record = JSON.parse(json.toString()) as AgentRecord;
+    return wanted(record.type) ? record : undefined;
   } catch {
     return undefined;
   }
@@ -61,7 +66,7 @@ export class Mailbox {
 
   async #read(cursor: Cursor): Promise<void> {
     for (let batch; (batch = await cursor.next()).length > 0;) {
-      for (const record of batch.map(readRecord)) {
+      for (const record of batch.map((raw) => readRecord(raw, (type) => type !== 'handoff.offered'))) {
         const key = record?.type === 'handoff.result' ? record.request_id : record?.in_reply_to;
         if (key !== undefined) this.#waiters.get(key)?.forEach((arrive) => arrive(record));
       }

@@ -64,8 +64,8 @@ export class Offers implements Supply {
     held.addEventListener('abort', () => (cursor.close(), settled.ring()));
     for (let batch; !held.aborted && (batch = await cursor.next()).length > 0;) {
       let open = 0;
-      for (const record of batch.map(readRecord)) {
-        if (record?.type !== 'handoff.offered') continue;
+      for (const record of batch.map((raw) => readRecord(raw, (type) => type === 'handoff.offered'))) {
+        if (!record) continue;
         open++;
         this.#queue.push({ record, held, done: () => --open === 0 && settled.ring() });
       }

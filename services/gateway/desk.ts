@@ -75,7 +75,10 @@ export class Desk {
     const { runtime, notices, rows } = this.bus;
     const bell = new Bell(runtime);
     let until = runtime.now() + ms;
-    const stops = [notices.on(keyOf('handoff', requestId), bell.ring), onGone(() => ((until = 0), bell.ring()))];
+    const stops = [
+      notices.on(`ended/${keyOf('handoff', requestId)}`, bell.ring),
+      onGone(() => ((until = 0), bell.ring())),
+    ];
     try {
       for (;;) {
         const handoff = await rows.handoff(requestId);

@@ -1,5 +1,6 @@
 import type { FastifyPluginAsync } from 'fastify';
 import { adminRoutes, type AdminOptions } from './admin-routes.ts';
+import { batchRoute } from './batch-route.ts';
 import { checkRoutes } from './check-routes.ts';
 import { contactRoutes } from './contact-routes.ts';
 import type { Desk } from './desk.ts';
@@ -21,6 +22,7 @@ export const gatewayPlugin: FastifyPluginAsync<GatewayOptions> = async (app, opt
   const waits = new Waits();
   app.addHook('preClose', async () => waits.endAll());
   handoffRoutes(app, options.desk, waits);
+  batchRoute(app, options.desk, waits);
   checkRoutes(app, options.desk);
   adminRoutes(app, options.desk, options);
   contactRoutes(app, options.desk);

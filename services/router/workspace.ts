@@ -2,7 +2,15 @@ import { LRUCache } from 'lru-cache';
 import { HEAD_KEY, type Head, type Notice } from '../../bus/head.ts';
 import type { Store } from '../../bus/ports.ts';
 import { INDEX, marksOf, readMark } from '../../core/marks.ts';
-import { keyOf, NotLoaded, type Draft, type State, type Table, type Tables } from '../../core/state.ts';
+import {
+  keyOf,
+  NotLoaded,
+  type Draft,
+  type HandoffState,
+  type State,
+  type Table,
+  type Tables,
+} from '../../core/state.ts';
 import type { Command } from '../../schemas/commands.ts';
 
 /** The store is not where this router left it: it was flushed or restored, or another router has gone on. */
@@ -92,11 +100,13 @@ export class Workspace implements State {
       removeMarks.push(...before.filter((mark) => !after.includes(mark)));
       rows.push([key, row === undefined ? null : JSON.stringify(row)]);
     }
+    const changed = rows.map(([key]) => key).filter((key) => !key.startsWith('reply/') && !key.startsWith('task/'));
     const notice: Notice = {
       partition: this.#partition,
       position,
       replies,
-      changed: rows.map(([key]) => key).filter((key) => !key.startsWith('reply/') && !key.startsWith('task/')),
+      changed,
+      ended: changed.filter((key) => key.startsWith('handoff/') && (this.#changed.get(key) as HandoffState).ending),
       indexes: [...new Set(addMarks.map((mark) => mark.slice(0, mark.indexOf('/'))))],
     };
     const committed = await this.#store.commit(this.#partition, {

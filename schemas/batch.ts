@@ -1,0 +1,30 @@
+// `POST /v1/batch`: many of an agent's calls in one HTTP request. Both directions are lines of JSON.
+import { z } from 'zod';
+import { HANDOFF_BODIES } from './bodies.ts';
+import { Handoff } from './handoff.ts';
+import { MAX_WAIT_SECONDS } from './limits.ts';
+import { Count, ErrorBody, Key, Time } from './primitives.ts';
+
+type BatchType = Exclude<keyof typeof HANDOFF_BODIES, 'handoff.claim'> | 'handoff.get';
+const TYPES = [...Object.keys(HANDOFF_BODIES).filter((type) => type !== 'handoff.claim'), 'handoff.get'];
+
+/** The first of a call's two lines. The second is the body that its own route would take, or `{}`. */
+export const BatchCall = z.strictObject({
+  type: z.enum(TYPES as [BatchType]),
+  request_id: z.string().optional(),
+  command_id: Key.optional().describe('As the header Idempotency-Key'),
+  traceparent: z.string().optional(),
+  wait: z.number().min(0).max(MAX_WAIT_SECONDS).optional().describe('Seconds to wait for the handoff to end'),
+  quiet: z.boolean().optional().describe('Leave the handoff out of the answer'),
+});
+export type BatchCall = z.infer<typeof BatchCall>;
+
+/** One for each call, as soon as it has one. */
+export const BatchAnswer = z.strictObject({
+  index: Count.describe('Which call, counted from 0'),
+  handoff: Handoff.optional(),
+  lease: z.string().optional(),
+  lease_expires_at: Time.optional(),
+  error: ErrorBody.optional(),
+});
+export type BatchAnswer = z.infer<typeof BatchAnswer>;
