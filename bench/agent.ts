@@ -1,0 +1,15 @@
+// One end of a trip, as a child process: `agent.ts passdown|bullmq|floor submitter|worker|relay`.
+import { drive, IN_FLIGHT, type Load } from './load.ts';
+import type { Sides } from './sides/side.ts';
+
+const [contender, role] = process.argv.slice(2);
+const { sides, relay } = (await import(`./sides/${contender}.ts`)) as { sides: Sides; relay(): Promise<void> };
+
+process.on('disconnect', () => process.exit());
+if (role === 'relay') await relay();
+else if (role === 'worker') await sides.worker(IN_FLIGHT);
+else {
+  const trip = await sides.submitter();
+  process.on('message', (load: Load) => void drive(trip, load).then((driven) => process.send?.(driven)));
+}
+process.send?.('ready');

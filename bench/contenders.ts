@@ -1,0 +1,111 @@
+// Starts each contender with the servers that it needs, and measures a load on it.
+import { fileURLToPath } from 'node:url';
+import type { Environment } from '../cli/wiring/secrets.ts';
+import { startKafka, type KafkaCluster } from '../test/servers/kafka.ts';
+import { startRedis } from '../test/servers/redis.ts';
+import { Child } from './child.ts';
+import { Installation } from './installation.ts';
+import type { Driven, Load } from './load.ts';
+import { createFloorTopics } from './sides/floor.ts';
+import { cpuMs } from './usage.ts';
+
+const AGENT = fileURLToPath(new URL('agent.ts', import.meta.url));
+
+export const NAMES = ['embedded', 'kafka', 'bullmq', 'floor'] as const;
+export type Name = (typeof NAMES)[number];
+
+export interface Measured extends Driven {
+  per_second: number;
+  /** By process. */
+  cpu_ms_per_trip: Record<string, number>;
+}
+
+export interface Contender {
+  /** Every process that works for it, brokers too. */
+  pids(): Record<string, number>;
+  measure(load: Load): Promise<Measured>;
+  installation?: Installation;
+}
+
+interface Parts {
+  sides: 'passdown' | 'bullmq' | 'floor';
+  roles: Record<string, Environment>;
+  servers: Record<string, { pid: number }>;
+  installation?: Installation;
+}
+
+/** Whatever `run` starts in the field is stopped afterwards, also on Ctrl-C. */
+export async function inField<T>(run: (field: Field) => Promise<T>): Promise<T> {
+  const field = new Field();
+  const interrupted = new Promise<never>((_resolve, reject) => {
+    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => reject(new Error(`Stopped by ${signal}`)));
+  });
+  return Promise.race([run(field), interrupted]).finally(() => field.stop());
+}
+
+/** Owns all that it starts. The floor shares its broker with Passdown on Kafka. */
+export class Field {
+  readonly #started: { stop(): Promise<void> }[] = [];
+  #kafka: Promise<KafkaCluster> | undefined;
+
+  async start(name: Name): Promise<Contender> {
+    const { sides, roles, servers, installation } = await this.#partsOf(name);
+    const agents = Object.fromEntries(
+      Object.entries(roles).map(([role, env]) => [role, this.#own(new Child(AGENT, [sides, role], env))]),
+    );
+    await Promise.all(Object.values(agents).map((agent) => agent.next()));
+    const processes = Object.entries({ ...agents, ...servers });
+    const measure = async (load: Load): Promise<Measured> => {
+      const before = processes.map(([, { pid }]) => cpuMs(pid));
+      const start = performance.now();
+      const driven = await (agents.submitter as Child).ask<Driven>(load);
+      await installation?.ledgerCaughtUp();
+      const seconds = (performance.now() - start) / 1000;
+      const used = processes.map(([role, { pid }], at) => [role, (cpuMs(pid) - Number(before[at])) / driven.trips]);
+      return { ...driven, per_second: driven.trips / seconds, cpu_ms_per_trip: Object.fromEntries(used) };
+    };
+    return { installation, measure, pids: () => Object.fromEntries(processes.map(([role, { pid }]) => [role, pid])) };
+  }
+
+  /** Side by side. It waits for all even if one fails, so that `stop` finds everything. */
+  async startAll(names: readonly Name[]): Promise<[Name, Contender][]> {
+    const starting = names.map(async (name): Promise<[Name, Contender]> => [name, await this.start(name)]);
+    await Promise.allSettled(starting);
+    return Promise.all(starting);
+  }
+
+  async stop(): Promise<void> {
+    for (const part of this.#started.splice(0).reverse()) await part.stop();
+  }
+
+  #own<T extends { stop(): Promise<void> }>(part: T): T {
+    this.#started.push(part);
+    return part;
+  }
+
+  async #partsOf(name: Name): Promise<Parts> {
+    if (name === 'embedded') return this.#passdown({});
+    if (name === 'bullmq') {
+      const redis = this.#own(await startRedis({ args: ['--appendfsync', 'always'] }));
+      const env = { BENCH_REDIS_URL: redis.url };
+      return { sides: 'bullmq', roles: { submitter: env, worker: env }, servers: { redis } };
+    }
+    const { brokers, nodes } = await (this.#kafka ??= startKafka().then((kafka) => this.#own(kafka)));
+    const broker = nodes[0] as { pid: number };
+    if (name === 'floor') {
+      await createFloorTopics(brokers);
+      const env = { BENCH_KAFKA_BROKERS: brokers.join() };
+      return { sides: 'floor', roles: { submitter: env, worker: env, relay: env }, servers: { broker } };
+    }
+    // Passdown's store is a cache of the log, so its Redis need not write to disk.
+    const redis = this.#own(await startRedis({ args: ['--appendonly', 'no'] }));
+    return this.#passdown({ broker, redis }, { PASSDOWN_KAFKA_BROKERS: brokers.join(), PASSDOWN_REDIS_URL: redis.url });
+  }
+
+  async #passdown(servers: Parts['servers'], cluster?: Environment): Promise<Parts> {
+    const installation = this.#own(new Installation(cluster));
+    await installation.start();
+    const roles = { submitter: installation.envOf('triage'), worker: installation.envOf('specialist') };
+    return { sides: 'passdown', roles, servers: { services: installation, ...servers }, installation };
+  }
+}

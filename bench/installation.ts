@@ -1,0 +1,76 @@
+// A Passdown for the benchmark: one `serve` process with every service and the default settings.
+import { randomBytes } from 'node:crypto';
+import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { untilReady } from '../cli/wiring/processes.ts';
+import { issueToken, secretOf, type Environment } from '../cli/wiring/secrets.ts';
+import type { Principal } from '../schemas/primitives.ts';
+import { freePort } from '../test/servers/ports.ts';
+import { Child } from './child.ts';
+import { POLICY } from './work.ts';
+
+export const MAIN = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
+
+export class Installation {
+  readonly folder = mkdtempSync(join(tmpdir(), 'passdown-bench-'));
+  readonly data = join(this.folder, 'data');
+  readonly env: Environment;
+  url = '';
+  #server: Child | undefined;
+
+  /** Embedded, unless `cluster` has the servers' variables. */
+  constructor(cluster?: Environment) {
+    this.env = cluster ? { ...cluster, PASSDOWN_TOPIC_PREFIX: `bench-${randomBytes(3).toString('hex')}.` } : {};
+    writeFileSync(join(this.folder, 'passdown.yaml'), POLICY);
+  }
+
+  get pid(): number {
+    return (this.#server as Child).pid;
+  }
+
+  async start(): Promise<void> {
+    this.url ||= `http://127.0.0.1:${await freePort()}`;
+    const args = ['--policy', join(this.folder, 'passdown.yaml'), '--data', this.data];
+    const logFile = join(this.folder, 'serve.log');
+    const log = openSync(logFile, 'a');
+    this.#server = new Child(MAIN, ['serve', ...args, '--port', new URL(this.url).port], this.env, log);
+    closeSync(log);
+    await this.#server.next().catch(() => {
+      throw new Error(`passdown serve ended:\n${readFileSync(logFile, 'utf8').slice(-4000)}`);
+    });
+    await untilReady(this.url);
+  }
+
+  /** What a client needs to act as this agent. */
+  envOf(agent: string): Environment {
+    return { ...this.env, PASSDOWN_URL: this.url, PASSDOWN_TOKEN: this.token({ kind: 'agent', id: agent }) };
+  }
+
+  token(who: Principal): string {
+    return issueToken(secretOf(this.data, this.env), who).token;
+  }
+
+  /** A read by an auditor. */
+  async get<T>(path: string): Promise<T> {
+    const headers = { authorization: `Bearer ${this.token({ kind: 'auditor', id: 'bench' })}` };
+    const response = await fetch(this.url + path, { headers });
+    if (!response.ok) throw new Error(`GET ${path}: ${await response.text()}`);
+    return (await response.json()) as T;
+  }
+
+  /** Resolves once the ledger has made durable, and signed, everything that was acknowledged. */
+  async ledgerCaughtUp(): Promise<void> {
+    await this.get('/v1/ledger/checkpoints');
+  }
+
+  async halt(): Promise<void> {
+    await this.#server?.stop();
+  }
+
+  async stop(): Promise<void> {
+    await this.halt();
+    rmSync(this.folder, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,101 @@
+// One installation, measured again and again as it fills up.
+import { spawnSync } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Field } from './contenders.ts';
+import { addHandoffs, fireDeadlines, type Deadlines } from './history.ts';
+import { MAIN, type Installation } from './installation.ts';
+import { IN_FLIGHT, median } from './load.ts';
+import { clientOf } from './sides/passdown.ts';
+import { storedBytes } from './sizes.ts';
+import { cpuMs, peakMb } from './usage.ts';
+
+const WARM_UP_MS = 10_000;
+const BUSY_MS = 3000;
+const IDLE_MS = 10_000;
+
+interface Stage {
+  open: number;
+  /** When the stage began. */
+  closed: number;
+  trips_per_second: number;
+  services_peak_mb: number;
+  restart_ms?: number;
+}
+
+export interface Scale {
+  stages: Stage[];
+  bytes_per_trip: Record<string, number>;
+  deadlines: Deadlines;
+  idle_percent_of_a_core: number;
+  help_vs_bare_node: number;
+}
+
+async function thrice(measure: () => Promise<number>): Promise<number> {
+  return median([await measure(), await measure(), await measure()]);
+}
+
+/** From the start of the process until it is ready. */
+async function restartMs(installation: Installation): Promise<number> {
+  await installation.halt();
+  const start = performance.now();
+  await installation.start();
+  return performance.now() - start;
+}
+
+async function idlePercent({ pid }: Installation): Promise<number> {
+  await sleep(IDLE_MS / 2);
+  const before = cpuMs(pid);
+  await sleep(IDLE_MS);
+  return (100 * (cpuMs(pid) - before)) / IDLE_MS;
+}
+
+function helpAgainstBareNode(): number {
+  const timed = (...args: string[]): number => {
+    const start = performance.now();
+    if (spawnSync(process.execPath, args).status !== 0) throw new Error(`node ${args.join(' ')} failed`);
+    return performance.now() - start;
+  };
+  return median(Array.from({ length: 15 }, () => timed(MAIN, '--help') / timed('-e', '')));
+}
+
+export async function scale(
+  field: Field,
+  name: 'embedded' | 'kafka',
+  most: number,
+  say: (step: string) => void,
+): Promise<Scale> {
+  const contender = await field.start(name);
+  const installation = contender.installation as Installation;
+  const client = await clientOf('triage', installation.envOf('triage'));
+  const held = { open: 0, closed: 0 };
+  const busy = async (ms: number): Promise<number> => {
+    const { trips, per_second } = await contender.measure({ inFlight: IN_FLIGHT, ms });
+    held.closed += trips;
+    return per_second;
+  };
+  const stage = async (which: 'open' | 'closed', count: number): Promise<Stage> => {
+    say(`${count} ${which} handoffs`);
+    await addHandoffs(client, which, count - held[which]);
+    held[which] = Math.max(count, held[which]);
+    await installation.ledgerCaughtUp();
+    await busy(WARM_UP_MS / 2);
+    const measured = { ...held, trips_per_second: await thrice(() => busy(BUSY_MS)) };
+    const services_peak_mb = peakMb(installation.pid);
+    const restart_ms = which === 'closed' ? await thrice(() => restartMs(installation)) : undefined;
+    return { ...measured, services_peak_mb, restart_ms };
+  };
+  try {
+    await busy(WARM_UP_MS);
+    const idle_percent_of_a_core = await idlePercent(installation);
+    const sizes = Object.entries(await storedBytes(contender));
+    const bytes_per_trip = Object.fromEntries(sizes.map(([part, bytes]) => [part, bytes / held.closed]));
+    say('deadlines');
+    const deadlines = await fireDeadlines(client);
+    held.closed += deadlines.count;
+    const stages = [await stage('open', most / 100), await stage('open', most / 10)];
+    stages.push(await stage('closed', most / 10), await stage('closed', most));
+    return { stages, bytes_per_trip, deadlines, idle_percent_of_a_core, help_vs_bare_node: helpAgainstBareNode() };
+  } finally {
+    await client.close();
+  }
+}

@@ -1,0 +1,99 @@
+// The floor: a trip's records, relayed by kafkajs's own producer and consumer with nothing decided, stored or audited.
+import type { Kafka } from 'kafkajs';
+import { createKafka } from '../../bus/kafka/client.ts';
+import { KafkaLog } from '../../bus/kafka/log.ts';
+import { realRuntime } from '../../bus/runtime.ts';
+import { permanentTopic } from '../../bus/topics.ts';
+import { ANSWER } from '../work.ts';
+import type { Sides } from './side.ts';
+
+/** Each leg crosses three topics, as Passdown's does: the agent's requests, `commands`, and the other agent's topic. */
+const TOPICS = ['asked', 'answered', 'commands', 'events', 'offers', 'results'];
+
+interface Message {
+  key: Buffer | string | null;
+  value: Buffer | string | null;
+}
+
+/** With Nagle's algorithm off and kafkajs's idle timer mended, as in Passdown. */
+function floorKafka(brokers = (process.env.BENCH_KAFKA_BROKERS as string).split(',')): Kafka {
+  return createKafka({ brokers }, false);
+}
+
+/** One partition each, which gives the largest batches. */
+export async function createFloorTopics(brokers: string[]): Promise<void> {
+  const log = new KafkaLog({ brokers, prefix: 'floor.' }, realRuntime());
+  await log.ensureTopics(TOPICS.map((name) => permanentTopic(name, 1))).finally(() => log.close());
+}
+
+/** What is sent in one turn of the event loop goes out as one request. */
+async function sender(kafka: Kafka): Promise<(topic: string, messages: Message[]) => Promise<void>> {
+  process.env.KAFKAJS_NO_PARTITIONER_WARNING = '1';
+  const producer = kafka.producer({ allowAutoTopicCreation: false });
+  await producer.connect();
+  const gathering = new Map<string, { messages: Message[]; sent: Promise<unknown> }>();
+  return async (topic, more) => {
+    let batch = gathering.get(topic);
+    if (!batch) {
+      const messages: Message[] = [];
+      const sent = new Promise(setImmediate).then(() => {
+        gathering.delete(topic);
+        return producer.send({ topic: `floor.${topic}`, acks: -1, messages });
+      });
+      gathering.set(topic, (batch = { messages, sent }));
+    }
+    batch.messages.push(...more);
+    await batch.sent;
+  };
+}
+
+async function read(kafka: Kafka, topics: string[], take: (messages: Message[]) => unknown): Promise<void> {
+  const consumer = kafka.consumer({ groupId: `floor.${topics.join('.')}`, maxWaitTimeInMs: 400 });
+  await consumer.connect();
+  await consumer.subscribe({ topics: topics.map((topic) => `floor.${topic}`), fromBeginning: true });
+  await consumer.run({
+    autoCommitInterval: 500,
+    eachBatch: async ({ batch }) => void (await take(batch.messages.map(({ key, value }) => ({ key, value })))),
+  });
+}
+
+const isAnswer = ({ value }: Message): boolean => String(value?.slice(0, 10)) === '{"choice":';
+
+export async function relay(): Promise<void> {
+  const kafka = floorKafka();
+  const send = await sender(kafka);
+  await read(kafka, ['asked', 'answered'], (messages) => send('commands', messages));
+  await read(kafka, ['commands'], async (messages) => {
+    await send('events', messages);
+    const [results, offers] = [messages.filter(isAnswer), messages.filter((message) => !isAnswer(message))];
+    await Promise.all([offers.length > 0 && send('offers', offers), results.length > 0 && send('results', results)]);
+  });
+}
+
+export const sides: Sides = {
+  async submitter() {
+    const kafka = floorKafka();
+    const send = await sender(kafka);
+    const waiting = new Map<string, (choice: string) => void>();
+    await read(kafka, ['results'], (messages) => {
+      for (const { key, value } of messages) {
+        waiting.get(String(key))?.((JSON.parse(String(value)) as typeof ANSWER).choice);
+        waiting.delete(String(key));
+      }
+    });
+    return (request) =>
+      new Promise((resolve, reject) => {
+        waiting.set(request.task_id, resolve);
+        send('asked', [{ key: request.task_id, value: JSON.stringify(request) }]).catch(reject);
+      });
+  },
+  async worker() {
+    const kafka = floorKafka();
+    const send = await sender(kafka);
+    const answer = ({ key, value }: Message): Message => ({
+      key,
+      value: JSON.stringify({ ...ANSWER, request: JSON.parse(String(value)) as object }),
+    });
+    await read(kafka, ['offers'], (messages) => send('answered', messages.map(answer)));
+  },
+};
