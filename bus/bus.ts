@@ -1,4 +1,5 @@
 // What a service gets: the two ports, and the ways to send a command and to read its effect.
+import { footprintOf } from '../core/footprint.ts';
 import { seal, type Sealed, type ServiceCommand } from '../core/intake/intake.ts';
 import { keyOf } from '../core/state.ts';
 import type { CommandType, Installation, Reply } from '../schemas/commands.ts';
@@ -68,7 +69,8 @@ export class Bus {
       bell.ring();
     });
     signal?.addEventListener('abort', bell.ring);
-    this.#pendingBytes += text.length;
+    const bytes = Math.max(text.length, footprintOf(command));
+    this.#pendingBytes += bytes;
     try {
       while (!reply && !signal?.aborted && this.runtime.now() < deadline) {
         if (!appending) append();
@@ -77,7 +79,7 @@ export class Bus {
         reply ??= stored?.reply;
       }
     } finally {
-      this.#pendingBytes -= text.length;
+      this.#pendingBytes -= bytes;
       signal?.removeEventListener('abort', bell.ring);
       stop();
     }

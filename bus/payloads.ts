@@ -1,4 +1,5 @@
 import { LRUCache } from 'lru-cache';
+import { footprintOf } from '../core/footprint.ts';
 import { partitionOfRequest } from '../core/ids.ts';
 import type { HandoffState } from '../core/state.ts';
 import { payloadOffsets, type Payloads } from '../core/view.ts';
@@ -16,7 +17,7 @@ export class PayloadReader {
   readonly #partitions: number;
   readonly #cache = new LRUCache<string, Command>({
     maxSize: CACHE_BYTES,
-    sizeCalculation: ({ bytes = 0 }) => bytes + ENTRY_OVERHEAD_BYTES,
+    sizeCalculation: (command) => footprintOf(command) + ENTRY_OVERHEAD_BYTES,
   });
 
   constructor(log: Log, partitions: number) {

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import type { Answer, Fail, Pass } from '../schemas/bodies.ts';
 import { PassdownError } from '../schemas/errors.ts';
@@ -53,6 +54,8 @@ export class Worker {
   constructor(supply: Supply, send: Send, handler: Handler, { concurrency = 1, onError }: WorkOptions) {
     if (!Number.isInteger(concurrency) || concurrency < 1)
       throw new RangeError('concurrency must be a whole number of at least 1');
+    // In an outage every claim that is under way waits on this one signal.
+    setMaxListeners(0, this.#stop.signal);
     this.#send = send;
     this.#handler = handler;
     this.#onError =

@@ -3,6 +3,7 @@ import type { Bus } from '../../bus/bus.ts';
 import type { Directory } from '../../bus/directory.ts';
 import { Bell, stampOf } from '../../bus/runtime.ts';
 import { hashOf } from '../../core/canonical.ts';
+import { footprintOf } from '../../core/footprint.ts';
 import { intake, type Sealed, type Submission } from '../../core/intake/intake.ts';
 import { notFound } from '../../core/rules/ruling.ts';
 import { keyOf, type HandoffState } from '../../core/state.ts';
@@ -52,7 +53,7 @@ export class Desk {
     const policy = await this.policy();
     this.#rates.count(submission, policy, this.bus.runtime.now());
     const sealed = this.admit({ ...submission, shown_hash }, policy);
-    const reply = await this.#turns.take(actor, sealed.text.length, () => this.bus.submit(sealed));
+    const reply = await this.#turns.take(actor, footprintOf(sealed.command), () => this.bus.submit(sealed));
     return { request_id: sealed.command.request_id as string, reply };
   }
 

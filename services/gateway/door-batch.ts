@@ -6,7 +6,6 @@ import { TOPIC } from '../../bus/topics.ts';
 import { hashOf } from '../../core/canonical.ts';
 import { isRequestId } from '../../core/ids.ts';
 import { refusal } from '../../core/intake/faults.ts';
-import type { Sealed } from '../../core/intake/intake.ts';
 import { agentOf } from '../../core/policy/lookup.ts';
 import { firstKind } from '../../core/screen/find.ts';
 import { timeAt } from '../../core/time.ts';
@@ -38,7 +37,8 @@ export class DoorBatch {
   readonly #origin: Origin;
   readonly #policy: Policy;
   readonly #rates: Rates;
-  readonly commands: Sealed[] = [];
+  /** As text only: parsed, a command can take twenty times the memory. */
+  readonly commands: { id: string; text: string; partition: number }[] = [];
   readonly #replies: { agent: string; record: AgentRecord }[] = [];
   readonly #deadLetters: DeadLetter[] = [];
   #bytes = 0;
@@ -80,7 +80,8 @@ export class DoorBatch {
           reply_on_topic: { command_id },
         };
         this.#rates.count(submission, this.#policy, record.timeMs);
-        return void this.commands.push(desk.admit(submission, this.#policy));
+        const { command, text, partition } = desk.admit(submission, this.#policy);
+        return void this.commands.push({ id: command.id, text, partition });
       }
       if (request_id === undefined) throw refusal({ path: ['request_id'], message: 'is required' });
       const handoff = await desk.read(actor, request_id);

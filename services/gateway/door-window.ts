@@ -1,6 +1,5 @@
 import type { Bus } from '../../bus/bus.ts';
 import { Bell } from '../../bus/runtime.ts';
-import type { Sealed } from '../../core/intake/intake.ts';
 import { keyOf } from '../../core/state.ts';
 
 const MAX_UNDECIDED = 1000;
@@ -24,8 +23,8 @@ export class DoorWindow {
   }
 
   /** Notes commands that were written. After each half window, it waits for the half before to be decided. */
-  async pass(commands: readonly Sealed[], signal: AbortSignal): Promise<void> {
-    for (const { partition, command } of commands) this.#latest.set(partition, command.id);
+  async pass(commands: readonly { id: string; partition: number }[], signal: AbortSignal): Promise<void> {
+    for (const { partition, id } of commands) this.#latest.set(partition, id);
     if ((this.#count += commands.length) < MAX_UNDECIDED / 2) return;
     const earlier = this.#checkpoint;
     [this.#checkpoint, this.#latest, this.#count] = [this.#latest, new Map<number, string>(), 0];
