@@ -4,6 +4,7 @@ import { Command, CommanderError } from 'commander';
 import { addClientCommands } from './usage/client.ts';
 import { addInboxCommands } from './usage/inbox.ts';
 import { addEvidenceCommands } from './usage/evidence.ts';
+import { addKafkaCommands } from './usage/kafka.ts';
 import { addLedgerCommands } from './usage/ledger.ts';
 import { addMcpCommand } from './usage/mcp.ts';
 import { addServerCommands } from './usage/server.ts';
@@ -23,6 +24,7 @@ addClientCommands(program);
 addMcpCommand(program);
 addLedgerCommands(program);
 addEvidenceCommands(program);
+addKafkaCommands(program);
 
 // `passdown tail | head` is no error.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));

@@ -77,11 +77,20 @@ export class KafkaLog implements Log {
     );
   }
 
+  /** The offset of the oldest record that has not aged out. */
+  start(topic: string, partition: number): Promise<number> {
+    return this.#bound(topic, partition, 'start');
+  }
+
   end(topic: string, partition: number): Promise<number> {
+    return this.#bound(topic, partition, 'end');
+  }
+
+  #bound(topic: string, partition: number, which: 'start' | 'end'): Promise<number> {
     const name = this.#prefix + topic;
     return this.#soon(() =>
       this.#connection.use([name], async (cluster) =>
-        boundOf(await leaderOf(cluster, name, partition), name, partition, 'end'),
+        boundOf(await leaderOf(cluster, name, partition), name, partition, which),
       ),
     );
   }

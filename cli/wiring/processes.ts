@@ -14,8 +14,13 @@ export interface ServeProcess extends Server {
 }
 
 /** Runs `passdown serve` from the script `main`. Resolves once it listens; rejects with its output if it ends first. */
-export async function spawnServe(main: string, args: string[], env: Environment): Promise<ServeProcess> {
-  const child = fork(main, ['serve', ...args], { env, silent: true, execArgv: [] });
+export async function spawnServe(
+  main: string,
+  args: string[],
+  env: Environment,
+  { detached = false } = {},
+): Promise<ServeProcess> {
+  const child = fork(main, ['serve', ...args], { env, detached, silent: true, execArgv: [] });
   let output = '';
   for (const stream of [child.stdout, child.stderr])
     stream?.on('data', (chunk: Buffer) => (output = (output + chunk.toString()).slice(-50_000)));

@@ -32,6 +32,15 @@ export async function kafkaClassPath(): Promise<string> {
   return join(folder, 'lib', '*');
 }
 
+/** Adds Kafka's command-line tools. Their own jar is enough for those that only speak to a broker. */
+export async function kafkaToolsClassPath(): Promise<string> {
+  const folder = await cached(`kafka-tools-${KAFKA_VERSION}`, async (target) => {
+    const artifact = `org.apache.kafka:kafka-tools:${KAFKA_VERSION}`;
+    await maven(target, ['dependency:copy', `-Dartifact=${artifact}`, `-DoutputDirectory=${target}`]);
+  });
+  return [await kafkaClassPath(), join(folder, '*')].join(delimiter);
+}
+
 /** Resolves to the runnable jar of Apicurio Registry, which speaks Confluent's API and is published to Maven whole. */
 export async function registryJar(): Promise<string> {
   const name = `apicurio-registry-app-${APICURIO_VERSION}`;

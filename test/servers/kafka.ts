@@ -20,6 +20,7 @@ export interface KafkaCluster {
   brokers: string[];
   /** `nodes[i]` serves `brokers[i]` and has the node id `i`. */
   nodes: ServerProcess[];
+  dataFolders: string[];
   secure?: { brokers: string[]; caFile: string; users: Record<KafkaUser, string> };
   stop(): Promise<void>;
 }
@@ -70,6 +71,7 @@ export async function startKafka(options: KafkaOptions = {}): Promise<KafkaClust
   return {
     brokers: cluster.map(({ port }) => `127.0.0.1:${port}`),
     nodes,
+    dataFolders: cluster.map(({ id }) => join(root, `node-${id}`, 'data')),
     secure: security && {
       brokers: cluster.map(({ securePort }) => `127.0.0.1:${securePort}`),
       caFile: security.caFile,
