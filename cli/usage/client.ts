@@ -6,6 +6,7 @@ export function addClientCommands(program: Command): void {
     .command('send')
     .description('request a handoff (clients read PASSDOWN_URL and PASSDOWN_TOKEN)')
     .argument('<file>', 'the request as JSON; - for standard input')
+    .option('--preview', 'show who it would reach and what a call would say, and send nothing')
     .option('--wait', 'wait until it has ended')
     .action(lazy(() => import('../commands/send.ts'), 'send'));
   program

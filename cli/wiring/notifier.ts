@@ -1,37 +1,71 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
+import { codeOf } from '../../core/contacts/enrollment.ts';
 import type { AddressBook } from '../../core/policy/addresses.ts';
 import type { Policy } from '../../schemas/policy.ts';
 import { badSetting } from '../../sdk/kafka/settings.ts';
 import { Addresses } from '../../services/notifier/addresses.ts';
+import type { Reach } from '../../services/notifier/attempt.ts';
 import { WebhookSender } from '../../services/notifier/channels/webhook.ts';
 import { startNotifier } from '../../services/notifier/notifier.ts';
+import { Switchboard } from '../../services/notifier/switchboard.ts';
+import { channelSettingsOf } from './channel-settings.ts';
 import type { Host } from './host.ts';
 import { keptSecret } from './secrets.ts';
 
-/** Returns the function by which a gateway in this process hands over the addresses of an applied policy. */
-export async function wireNotifier({
-  bus,
-  directory,
-  data,
-  env,
-  secret,
-  policyFile,
-  own,
-  onFatal,
-}: Host): Promise<(book: AddressBook) => void> {
+function webhookSecretOf({ data, env }: Host): string {
   const make = (): string => `whsec_${randomBytes(32).toString('base64')}`;
-  const webhookSecret = keptSecret(data, 'webhook-secret', env.PASSDOWN_WEBHOOK_SECRET, make);
-  if (!/^(whsec_)?[A-Za-z0-9+/]{32,}=*$/.test(webhookSecret)) {
-    throw badSetting('PASSDOWN_WEBHOOK_SECRET', 'must be whsec_ and the base64 of at least 24 bytes');
+  const secret = keptSecret(data, 'webhook-secret', env.PASSDOWN_WEBHOOK_SECRET, make);
+  if (/^(whsec_)?[A-Za-z0-9+/]{32,}=*$/.test(secret)) return secret;
+  throw badSetting('PASSDOWN_WEBHOOK_SECRET', 'must be whsec_ and the base64 of at least 24 bytes');
+}
+
+/** Adds each channel that is set up, with its routes. A provider's SDK is loaded only here, and only then. */
+async function wireChannels(host: Host, board: Switchboard): Promise<Reach['senders']> {
+  const { app, env, secret, own } = host;
+  const { runtime } = host.bus;
+  const { publicUrl, email, twilio, slack, sip } = channelSettingsOf(env, secret);
+  const senders: Reach['senders'] = { webhook: new WebhookSender(webhookSecretOf(host), runtime, publicUrl) };
+  if (email) {
+    const { EmailSender } = await import('../../services/notifier/channels/email.ts');
+    const { answerPage } = await import('../../services/notifier/channels/answer-page.ts');
+    senders.email = new EmailSender(email, runtime);
+    answerPage(app, board, email);
   }
+  if (twilio) {
+    const { twilioSenders } = await import('../../services/notifier/channels/twilio.ts');
+    const { twilioRoutes } = await import('../../services/notifier/channels/twilio-routes.ts');
+    Object.assign(senders, twilioSenders(twilio, runtime));
+    twilioRoutes(app, board, twilio);
+  }
+  if (slack) {
+    const { SlackSender } = await import('../../services/notifier/channels/slack.ts');
+    const { clickHandler, slackRoute } = await import('../../services/notifier/channels/slack-clicks.ts');
+    const sender = (senders.slack = new SlackSender(slack, runtime));
+    const onClick = clickHandler(board, sender);
+    if (slack.signingSecret) slackRoute(app, board, slack.signingSecret, onClick);
+    if (slack.appToken) {
+      const { openSlackSocket } = await import('../../services/notifier/channels/slack-socket.ts');
+      own(openSlackSocket(slack, runtime, onClick));
+    }
+  }
+  if (sip) {
+    const { SipSender } = await import('../../services/notifier/channels/sip.ts');
+    senders.sip = new SipSender(sip, board);
+  }
+  return senders;
+}
+
+/** Returns the function by which a gateway in this process hands over the addresses of an applied policy. */
+export async function wireNotifier(host: Host): Promise<(book: AddressBook) => void> {
+  const { bus, directory, data, secret, policyFile, own, onFatal } = host;
+  const known = {
+    bus,
+    policy: async (): Promise<Policy> => (await directory.policy()).policy,
+    codeOf: (note: string): string => codeOf(directory.tokenKey, note),
+  };
+  const senders = await wireChannels(host, new Switchboard(known, secret));
   const { addressOf, keep } = new Addresses({ secret, policyFile, keptFile: join(data, 'addresses.json') });
-  const policy = async (): Promise<Policy> => (await directory.policy()).policy;
-  own(
-    startNotifier(
-      { bus, policy, addressOf, senders: { webhook: new WebhookSender(webhookSecret, bus.runtime) } },
-      onFatal,
-    ),
-  );
+  own(startNotifier({ ...known, addressOf, senders }, onFatal));
   return keep;
 }

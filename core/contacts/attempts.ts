@@ -65,7 +65,9 @@ export function reportAttempt(r: Ruling, { body }: Command<'attempt.report'>): R
     const report_by = later(r.now, outcome === 'unconfirmed' ? REPORT_WITHIN_MS : CALL_LIMIT_MS);
     r.emit('attempt.progressed', { attempt, progress: outcome, report_by, detail, ref });
   } else {
-    endAttempt(r, { attempt, outcome, detail, ref });
+    // A call that fails after ringing has still rung, and must not make way for another.
+    const rang = outcome === 'failed' && (held.status === 'ringing' || held.status === 'answered');
+    endAttempt(r, { attempt, outcome: rang ? 'unanswered' : outcome, detail, ref });
   }
   return {};
 }

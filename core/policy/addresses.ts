@@ -39,13 +39,17 @@ export function addressDigest(secret: string, channel: Channel, address: string)
   return createHmac('sha256', deriveKey(secret, 'address')).update(`${channel}\n${address}`).digest('hex');
 }
 
+export function maskAddress(secret: string, channel: Channel, address: string): MaskedContact {
+  return { label: labelOf(channel, address), digest: addressDigest(secret, channel, address) };
+}
+
 /** Splits a policy file into what is logged and what the notifier keeps. The text is written anew, without comments. */
 export function stripAddresses(file: PolicyFile, secret: string): { policy: Policy; text: string; book: AddressBook } {
   const book: AddressBook = {};
   const mask = ([channel, address]: [string, string]): [string, MaskedContact] => {
-    const digest = addressDigest(secret, channel as Channel, address);
-    book[digest] = address;
-    return [channel, { label: labelOf(channel as Channel, address), digest }];
+    const masked = maskAddress(secret, channel as Channel, address);
+    book[masked.digest] = address;
+    return [channel, masked];
   };
   const humans = Object.entries(file.humans).map(([name, { contacts, ...human }]) => [
     name,

@@ -1,69 +1,81 @@
+// One attempt: clear it, ask for the grant, send, and report.
 import type { Bus } from '../../bus/bus.ts';
 import { persist } from '../../bus/runtime.ts';
 import { sha256 } from '../../core/canonical.ts';
-import type { Attempt } from '../../core/contacts/state.ts';
-import { serviceActor } from '../../core/intake/intake.ts';
-import { currentHop, type HandoffState } from '../../core/state.ts';
-import { viewFor } from '../../core/view.ts';
+import { barOf, NOBODY } from '../../core/contacts/person.ts';
+import { quietUntil } from '../../core/contacts/quiet-hours.ts';
+import type { Clearance } from '../../core/contacts/quota.ts';
+import { needsConsent, type Attempt } from '../../core/contacts/state.ts';
+import { serviceActor, type ServiceCommand } from '../../core/intake/intake.ts';
+import { humanOf } from '../../core/policy/lookup.ts';
+import { timeAt } from '../../core/time.ts';
+import type { CommandType, Reply } from '../../schemas/commands.ts';
 import type { Policy } from '../../schemas/policy.ts';
 import type { Channel } from '../../schemas/primitives.ts';
-import type { Delivery, Message, Sender } from './channels/channel.ts';
+import { OPTED_OUT, type Delivery, type Sender } from './channels/channel.ts';
+import { messageFor, type Errand } from './message.ts';
 
 export interface Reach {
   bus: Bus;
   policy(): Promise<Policy>;
   senders: Partial<Record<Channel, Sender>>;
   addressOf(digest: string): string | undefined;
+  /** The verification code of a note. Without it, no code or test message is sent. */
+  codeOf?(note: string): string;
 }
 
-/** Built from the person's own view, so that a channel can never carry more than they may see. */
-async function messageFor(
-  { bus, policy }: Reach,
-  handoff: HandoffState,
-  index: number,
-  human: string,
-): Promise<Message | undefined> {
-  const view = viewFor(handoff, { kind: 'human', id: human }, await policy(), await bus.payloads.of(handoff));
-  if (!view) return undefined;
-  const { request_id, title, question, action, hops, expires_at, step_deadline = expires_at } = view;
-  const told = hops.findLast(
-    (hop, at) => hop.context?.summary && 'command_offset' in (handoff.hops[at]?.context ?? {}),
-  );
-  return {
-    id: `msg_${request_id.slice(4)}_${index}`,
-    request_id,
-    human,
-    title,
-    summary: told?.context?.summary,
-    question,
-    action_name: action?.name,
-    supervised: currentHop(handoff).hop.transfer_mode === 'supervised',
-    answer_by: step_deadline < expires_at ? step_deadline : expires_at,
-  };
-}
-
-/** Asks for the attempt, sends only if this very token was granted, and reports. Rejects if it was not granted. */
-export async function makeAttempt(
-  reach: Reach,
-  handoff: HandoffState,
-  [attempt, wanted]: [number, Attempt],
+/** Submits one command of the notifier's until it is decided. Rejects with its refusal. */
+export function tellRouter<T extends CommandType>(
+  bus: Bus,
   signal: AbortSignal,
-): Promise<Delivery> {
-  const { bus, senders } = reach;
-  const { runtime } = bus;
-  const message = await messageFor(reach, handoff, attempt, wanted.human);
-  const about = { actor: serviceActor('notifier'), request_id: handoff.request_id };
-  // The token lives only in this call. After a crash nobody holds it, so nobody can act on the grant again.
-  const token_hash = sha256(runtime.random());
-  const request = bus.seal({ type: 'attempt.request', ...about, body: { attempt, token_hash } });
-  await persist(runtime, 'ask for an attempt', signal, () => bus.submit(request, signal));
+  draft: Omit<ServiceCommand<T>, 'actor'>,
+): Promise<Reply> {
+  const sealed = bus.seal({ ...draft, actor: serviceActor('notifier') });
+  return persist(bus.runtime, `submit ${draft.type}`, signal, () => bus.submit(sealed, signal));
+}
 
-  const [sender, address] = [senders[wanted.channel], reach.addressOf(wanted.digest ?? '')];
-  const delivery: Delivery =
-    message && sender && address
-      ? await sender.send(address, message, signal)
-      : { outcome: 'unusable', detail: !message ? 'not_allowed' : sender ? 'address_unknown' : 'channel_not_set_up' };
-  const report = bus.seal({ type: 'attempt.report', ...about, body: { attempt, token_hash, ...delivery } });
-  await persist(runtime, 'report an attempt', signal, () => bus.submit(report, signal));
-  return delivery;
+/** Why this person must not be sent anything on this channel now, and until when if that will pass. */
+export async function holdOf({ bus, policy }: Reach, attempt: Attempt): Promise<Clearance | undefined> {
+  const current = await policy();
+  const detail = barOf(current, (await bus.rows.one(0, 'person', attempt.human)) ?? NOBODY, attempt);
+  if (detail) return { detail };
+  const until = needsConsent(attempt.channel) && quietUntil(humanOf(current, attempt.human) ?? {}, bus.runtime.now());
+  return until ? { detail: 'quiet_hours', until: timeAt(until) } : undefined;
+}
+
+async function clear(reach: Reach, { handoff, index, attempt }: Errand, signal: AbortSignal): Promise<Clearance> {
+  const { human, channel, digest = '' } = attempt;
+  const hold = await holdOf(reach, attempt);
+  if (hold || !needsConsent(channel)) return hold ?? {};
+  const body = { human, channel, digest, request_id: handoff.request_id, attempt: index };
+  return (await tellRouter(reach.bus, signal, { type: 'contact.reserve', body })).data as Clearance;
+}
+
+/** Sends only if this very token was granted. Rejects if the attempt was somebody else's, or is not wanted any more. */
+export async function makeAttempt(reach: Reach, errand: Errand, signal: AbortSignal): Promise<Delivery | Clearance> {
+  const { bus } = reach;
+  const { request_id } = errand.handoff;
+  const { human, channel, digest = '' } = errand.attempt;
+  const attempt = errand.index;
+  const skip = async (detail: string, until?: string): Promise<Clearance> => {
+    await tellRouter(bus, signal, { type: 'attempt.skip', request_id, body: { attempt, detail, until } });
+    return { detail, until };
+  };
+
+  const [sender, address] = [reach.senders[channel], reach.addressOf(digest)];
+  if (!sender) return skip('channel_not_set_up');
+  if (!address) return skip('address_unknown');
+  const message = await messageFor(reach, errand);
+  if (!message) return skip('not_allowed');
+  const { detail, until, reply_code } = await clear(reach, errand, signal);
+  if (detail) return skip(detail, until);
+
+  // The token lives only in this call. After a crash nobody holds it, so nobody can act on the grant again.
+  const token_hash = sha256(bus.runtime.random());
+  await tellRouter(bus, signal, { type: 'attempt.request', request_id, body: { attempt, token_hash } });
+  const delivery = await sender.send(address, { ...message, reply_code }, signal);
+  if (delivery.detail === OPTED_OUT)
+    await tellRouter(bus, signal, { type: 'contact.revoke', body: { human, channel } });
+  await tellRouter(bus, signal, { type: 'attempt.report', request_id, body: { attempt, token_hash, ...delivery } });
+  return { outcome: delivery.outcome, detail: delivery.detail };
 }

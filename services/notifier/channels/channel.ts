@@ -1,29 +1,53 @@
-import type { Question } from '../../../schemas/bodies.ts';
-import type { AttemptOutcome } from '../../../schemas/contacts.ts';
+// The one interface behind every channel.
+import type { Subject } from '../../../core/contacts/script.ts';
+import type { AttemptOutcome, AttemptProgress } from '../../../schemas/contacts.ts';
 
 /** All that a channel learns of a handoff: never the trace, the facts or an action's arguments. */
-export interface Message {
+export interface Message extends Subject {
   /** The same when the attempt is repeated. */
   id: string;
   request_id: string;
   human: string;
-  title: string;
-  /** Left out on a cold step. */
-  summary?: string;
-  question?: Question;
-  action_name?: string;
-  /** A supervised handoff is settled only by a person who has signed in. */
-  supervised: boolean;
   answer_by: string;
+  /** For a text: the number by which a reply names it. */
+  reply_code?: number;
+}
+
+/** A verification code or a test message. Its words are our own. */
+export interface NoteMessage {
+  id: string;
+  human: string;
+  text: string;
+}
+
+/** Tells a channel that an earlier message needs no answer any more. */
+export interface Closing extends Pick<Message, 'id' | 'request_id' | 'human' | 'title'> {
+  /** A terminal status, or `moved_on`. */
+  status: string;
+  text: string;
+  ref?: string;
 }
 
 export interface Delivery {
-  outcome: AttemptOutcome;
+  /** After a progress, the outcome comes by a callback or a poll. */
+  outcome: AttemptOutcome | AttemptProgress;
   /** A short cause for the ledger. It holds no address. */
   detail?: string;
+  /** The provider's name for what it made. */
+  ref?: string;
 }
 
+/** The `detail` by which a provider's own opt-out becomes a revocation here. */
+export const OPTED_OUT = 'opted_out';
+
+/** `send` and `sendNote` never reject, but for an aborted signal. */
 export interface Sender {
-  /** Never rejects, but for an aborted signal. */
+  /** How many sends may be under way at once in one notifier. */
+  readonly concurrency?: number;
   send(address: string, message: Message, signal: AbortSignal): Promise<Delivery>;
+  sendNote?(address: string, note: NoteMessage, signal: AbortSignal): Promise<Delivery>;
+  /** Hangs up, edits the message or sends a second one. */
+  withdraw?(address: string, closing: Closing, signal: AbortSignal): Promise<unknown>;
+  /** How a call stands, for when its callbacks have stopped. */
+  poll?(ref: string): Promise<Delivery | undefined>;
 }

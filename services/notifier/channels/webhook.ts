@@ -1,7 +1,9 @@
 // Standard Webhooks.
 import { createHmac } from 'node:crypto';
 import { sleep, type Runtime } from '../../../bus/runtime.ts';
-import type { Delivery, Message, Sender } from './channel.ts';
+import { inboxUrl } from '../ids.ts';
+import type { Closing, Delivery, Message, NoteMessage, Sender } from './channel.ts';
+import { neverLeft } from './network.ts';
 
 /** With the timeout, these end before the router takes the attempt back. */
 const PAUSES_MS = [0, 500, 2000, 5000];
@@ -10,36 +12,51 @@ const TIMEOUT_MS = 4000;
 export class WebhookSender implements Sender {
   readonly #key: Buffer;
   readonly #runtime: Runtime;
+  readonly #publicUrl: string | undefined;
   /** Endpoints that answered 410. They get nothing more until the notifier restarts. */
   readonly #gone = new Set<string>();
 
   /** `secret` is `whsec_` and base64. */
-  constructor(secret: string, runtime: Runtime) {
+  constructor(secret: string, runtime: Runtime, publicUrl?: string) {
     this.#key = Buffer.from(secret.replace(/^whsec_/, ''), 'base64');
     this.#runtime = runtime;
+    this.#publicUrl = publicUrl;
   }
 
-  async send(url: string, { id, ...data }: Message, signal: AbortSignal): Promise<Delivery> {
-    const body = JSON.stringify({
-      type: 'handoff.waiting',
-      timestamp: new Date(this.#runtime.now()).toISOString(),
-      data,
-    });
-    let delivery: Delivery = { outcome: 'unusable', detail: 'http_410' };
+  send(url: string, { id, ...data }: Message, signal: AbortSignal): Promise<Delivery> {
+    const inbox_url = this.#publicUrl && inboxUrl(this.#publicUrl, data.request_id);
+    return this.#deliver(url, id, { type: 'handoff.waiting', data: { ...data, inbox_url } }, signal);
+  }
+
+  sendNote(url: string, { id, ...data }: NoteMessage, signal: AbortSignal): Promise<Delivery> {
+    // The signed text joins its parts with dots, so an id may hold none.
+    return this.#deliver(url, id.replaceAll('.', '_'), { type: 'contact.message', data }, signal);
+  }
+
+  withdraw(url: string, { id, ...data }: Closing, signal: AbortSignal): Promise<Delivery> {
+    return this.#deliver(url, `${id}_closed`, { type: 'handoff.closed', data }, signal);
+  }
+
+  async #deliver(url: string, id: string, event: object, signal: AbortSignal): Promise<Delivery> {
+    const body = JSON.stringify({ timestamp: new Date(this.#runtime.now()).toISOString(), ...event });
+    let status: number | 'no_connection' | 'no_response' = 410;
+    let mayHaveArrived = false;
     for (const pause of PAUSES_MS) {
       if (this.#gone.has(url)) break;
       if (pause > 0) await sleep(this.#runtime, pause, signal);
       signal.throwIfAborted();
-      const status = await this.#post(url, id, body);
+      status = await this.#post(url, id, body);
+      mayHaveArrived ||= status === 'no_response';
       if (status === 410) this.#gone.add(url);
-      if (status !== undefined && status >= 200 && status < 300) return { outcome: 'delivered' };
-      delivery = { outcome: status === 410 ? 'unusable' : 'failed', detail: status ? `http_${status}` : 'no_response' };
-      if (status !== undefined && status < 500 && status !== 408 && status !== 429) break;
+      if (typeof status === 'string') continue;
+      if (status >= 200 && status < 300) return { outcome: 'delivered' };
+      if (status < 500 && status !== 408 && status !== 429) break;
     }
-    return delivery;
+    const detail = typeof status === 'string' ? status : `http_${status}`;
+    return { outcome: mayHaveArrived ? 'unknown' : status === 410 ? 'unusable' : 'failed', detail };
   }
 
-  async #post(url: string, id: string, body: string): Promise<number | undefined> {
+  async #post(url: string, id: string, body: string): Promise<number | 'no_connection' | 'no_response'> {
     const timestamp = Math.floor(this.#runtime.now() / 1000);
     const signature = createHmac('sha256', this.#key).update(`${id}.${timestamp}.${body}`).digest('base64');
     const headers = {
@@ -58,8 +75,8 @@ export class WebhookSender implements Sender {
       });
       await response.body?.cancel();
       return response.status;
-    } catch {
-      return undefined;
+    } catch (error) {
+      return neverLeft(error) ? 'no_connection' : 'no_response';
     }
   }
 }

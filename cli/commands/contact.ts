@@ -1,0 +1,65 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Contact, ContactChannel } from '../../schemas/contacts.ts';
+import { print, type JsonOption } from '../output.ts';
+import { Remote } from '../remote.ts';
+
+/** Long enough for a phone to ring out. */
+const WAIT_MS = 90_000;
+const FAILURES = ['unanswered', 'failed', 'unusable', 'unknown'];
+
+const pathOf = (name: string): string => `/v1/contacts/${encodeURIComponent(name)}`;
+
+function lineOf({ channel, label, status, usable }: ContactChannel): string {
+  return `  ${channel.padEnd(9)}${label.padEnd(10)}${status.padEnd(11)}${usable ? 'can be used' : 'cannot be used'}`;
+}
+
+function printContact(options: JsonOption, contact: Contact, ...more: string[]): void {
+  const lines = contact.channels.length > 0 ? contact.channels.map(lineOf) : ['  The policy lists no address.'];
+  print(options, contact, contact.human, ...lines, ...more);
+}
+
+function change(name: string, verb: string, body: object): Promise<Contact> {
+  return new Remote().send('POST', `${pathOf(name)}/${verb}`, body);
+}
+
+/** Asks for a code or a test message, and waits to see it leave. Exits 1 if it does not. */
+async function sendNote(options: JsonOption, name: string, channel: string, verb: string, done: string): Promise<void> {
+  let contact = await change(name, verb, { channel });
+  const remote = new Remote();
+  for (const giveUp = Date.now() + WAIT_MS; ; await sleep(250), contact = await remote.get(pathOf(name))) {
+    const { status = 'withdrawn', detail } =
+      contact.channels.find((each) => each.channel === channel)?.last_message ?? {};
+    if (status === 'delivered') return printContact(options, contact, done);
+    if (!FAILURES.includes(status) && status !== 'withdrawn' && Date.now() < giveUp) continue;
+    process.exitCode = 1;
+    const why =
+      status === 'wanted' ? 'no notifier took it; is one running?' : `${status}${detail ? ` (${detail})` : ''}`;
+    return printContact(options, contact, `Not delivered: ${why}`);
+  }
+}
+
+export async function show(options: JsonOption, name: string): Promise<void> {
+  printContact(options, await new Remote().get(pathOf(name)));
+}
+
+export function enroll(options: JsonOption, name: string, channel: string): Promise<void> {
+  const next = `A code was sent. Enter it with: passdown contact verify ${name} ${channel} CODE`;
+  return sendNote(options, name, channel, 'enroll', next);
+}
+
+export async function verify(options: JsonOption, name: string, channel: string, code: string): Promise<void> {
+  const next = `To agree to automated calls or messages there: passdown contact consent ${name} ${channel}`;
+  printContact(options, await change(name, 'verify', { channel, code }), next);
+}
+
+export async function consent(options: JsonOption, name: string, channel: string): Promise<void> {
+  printContact(options, await change(name, 'consent', { channel }));
+}
+
+export async function revoke(options: JsonOption, name: string, channel: string): Promise<void> {
+  printContact(options, await change(name, 'revoke', { channel }));
+}
+
+export function test(options: JsonOption, name: string, channel: string): Promise<void> {
+  return sendNote(options, name, channel, 'test', 'The test message was sent.');
+}

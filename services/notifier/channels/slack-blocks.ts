@@ -1,0 +1,58 @@
+// An agent's words go only into `plain_text`, where Slack reads no markup, mention or link.
+import type { Button, KnownBlock, PlainTextElement, SectionBlock } from '@slack/web-api';
+import { answerable, clip, gist, oneLine, printable } from '../../../core/contacts/script.ts';
+import { inboxUrl } from '../ids.ts';
+import { minuteText } from '../message.ts';
+import type { Message } from './channel.ts';
+
+const SUMMARY_CHARACTERS = 1500;
+const BUTTON_CHARACTERS = 75;
+/** In code points, which keeps a section under Slack's 3,000 however it counts them. */
+const SECTION = /[^]{1,1500}/gu;
+
+export interface Post {
+  /** What a notification shows. */
+  text: string;
+  blocks: KnownBlock[];
+}
+
+const plain = (text: string): PlainTextElement => ({ type: 'plain_text', text, emoji: false });
+
+function sections(text: string | undefined): SectionBlock[] {
+  const parts = printable(text ?? '').match(SECTION) ?? [];
+  return parts.filter((part) => part.trim()).map((part) => ({ type: 'section', text: plain(part) }));
+}
+
+function notification(title: string): string {
+  return `Passdown: ${gist(title, 150)}`.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
+}
+
+export function plainPost(title: string, text: string): Post {
+  return { text: notification(title), blocks: [...sections(oneLine(title)), ...sections(text)] };
+}
+
+export function questionPost(message: Message, publicUrl: string | undefined): Post {
+  const { id, request_id, title, summary, question, action_name, answer_by } = message;
+  const button = (number: number, label: string): Button => ({
+    type: 'button',
+    action_id: `passdown_${number}`,
+    text: plain(gist(label, BUTTON_CHARACTERS)),
+    value: `${id}/${number}`,
+  });
+  const buttons = answerable(message)?.choices.map(({ label }, index) => button(index + 1, `${index + 1}. ${label}`));
+  const invitation = buttons ? 'Sign in to see the whole context' : 'Sign in to settle this';
+  const link = publicUrl ? `<${inboxUrl(publicUrl, request_id)}|${invitation}>` : `${invitation}: ${request_id}`;
+  const blocks: KnownBlock[] = [
+    ...sections(`An AI agent is waiting for you: ${oneLine(title)}`),
+    ...sections(summary && clip(summary, SUMMARY_CHARACTERS)),
+    ...sections(action_name && `Action: ${oneLine(action_name)}`),
+    ...sections(question?.text),
+    // A button's own text is short, so each choice also stands in full.
+    ...(question?.choices ?? []).flatMap(({ label, effect }, index) =>
+      sections(`${index + 1}. ${oneLine(label)}${effect ? ` (${oneLine(effect)})` : ''}`),
+    ),
+    ...(buttons ? [{ type: 'actions' as const, elements: [...buttons, button(0, 'Decline')] }] : []),
+    { type: 'context', elements: [{ type: 'mrkdwn', text: `${link}. It waits until ${minuteText(answer_by)}.` }] },
+  ];
+  return { text: notification(title), blocks };
+}

@@ -1,0 +1,145 @@
+// Calls and texts by Twilio. It has no idempotency key, so a request whose outcome is unknown is never sent again.
+import twilio from 'twilio';
+import { sleep, type Runtime } from '../../../bus/runtime.ts';
+import { CALL_LIMIT_MS } from '../../../core/contacts/attempts.ts';
+import { gist } from '../../../core/contacts/script.ts';
+import { OPTED_OUT, type Delivery, type Sender } from './channel.ts';
+import { neverLeft } from './network.ts';
+import { textOf } from './sms-text.ts';
+
+const TIMEOUT_MS = 10_000;
+/** Only a 429 is tried again: it says that nothing was made. */
+const PAUSES_MS = [0, 1000, 3000];
+const RING_SECONDS = 40;
+/** Leaves time to queue and ring before the router gives the call up for lost. */
+const TALK_SECONDS = CALL_LIMIT_MS / 1000 - 120;
+const NOTE_VALID_SECONDS = 900;
+const MAX_VALID_SECONDS = 36_000;
+const UNSUBSCRIBED = '21610';
+
+export interface TwilioSettings {
+  accountSid: string;
+  authToken: string;
+  voiceFrom?: string;
+  smsFrom?: string;
+  publicUrl: string;
+  apiUrl?: string;
+}
+
+const CALL_STATUSES = new Map<string, Delivery>([
+  ['queued', { outcome: 'placed' }],
+  ['initiated', { outcome: 'placed' }],
+  ['ringing', { outcome: 'ringing' }],
+  ['in-progress', { outcome: 'answered' }],
+  // Voicemail completes a call too. A call that brought an answer has been reported before this comes.
+  ['completed', { outcome: 'unanswered', detail: 'hung_up' }],
+  ['busy', { outcome: 'unanswered', detail: 'busy' }],
+  ['no-answer', { outcome: 'unanswered', detail: 'no_pick_up' }],
+  ['canceled', { outcome: 'unanswered', detail: 'cancelled' }],
+  ['failed', { outcome: 'failed', detail: 'call_failed' }],
+]);
+
+export function callStatusOf(status: string, ref: string | undefined): Delivery | undefined {
+  const delivery = CALL_STATUSES.get(status);
+  return delivery && { ...delivery, ref };
+}
+
+function refusalOf(code: string): Delivery {
+  if (code === UNSUBSCRIBED) return { outcome: 'unusable', detail: OPTED_OUT };
+  return { outcome: 'failed', detail: `twilio_${/^\d{1,6}$/.test(code) ? code : 'error'}` };
+}
+
+export function textStatusOf(status: string, errorCode = ''): Delivery {
+  return ['failed', 'undelivered', 'canceled'].includes(status) ? refusalOf(errorCode) : { outcome: 'delivered' };
+}
+
+export function callbackUrl({ publicUrl }: TwilioSettings, route: string, query: Record<string, string>): string {
+  return `${publicUrl}/channels/twilio/${route}?${new URLSearchParams(query)}`;
+}
+
+/** Twilio's errors can hold the Authorization header, so only their codes leave this function. */
+async function create(
+  runtime: Runtime,
+  signal: AbortSignal,
+  request: () => Promise<Delivery | undefined>,
+): Promise<Delivery> {
+  const unconfirmed: Delivery = { outcome: 'unconfirmed', detail: 'no_response' };
+  for (const pause of PAUSES_MS) {
+    if (pause > 0) await sleep(runtime, pause, signal);
+    signal.throwIfAborted();
+    try {
+      const delivery = await request();
+      return delivery?.ref ? delivery : unconfirmed;
+    } catch (error) {
+      if (neverLeft(error)) return { outcome: 'failed', detail: 'no_connection' };
+      const { status = 0, code } = error as { status?: number; code?: unknown };
+      if (status < 400 || status >= 500 || status === 408) return unconfirmed;
+      if (status !== 429) return refusalOf(String(code ?? status));
+    }
+  }
+  return { outcome: 'failed', detail: 'rate_limited' };
+}
+
+function voiceSender(client: twilio.Twilio, settings: TwilioSettings, from: string, runtime: Runtime): Sender {
+  // A URL and not inline TwiML: a call may wait in Twilio's queue, and what to say is decided at pick-up.
+  const dial = (to: string, { id }: { id: string }, signal: AbortSignal): Promise<Delivery> =>
+    create(runtime, signal, async () => {
+      const { sid } = await client.calls.create({
+        to,
+        from,
+        url: callbackUrl(settings, 'call', { id }),
+        statusCallback: callbackUrl(settings, 'call-status', { id }),
+        statusCallbackEvent: ['initiated', 'ringing', 'answered', 'completed'],
+        timeout: RING_SECONDS,
+        timeLimit: TALK_SECONDS,
+      });
+      return { outcome: 'placed', ref: sid };
+    });
+  return {
+    send: dial,
+    sendNote: dial,
+    // `completed` ends a call whether it is queued, ringing or live.
+    withdraw: (_to, { ref = '' }) => client.calls(ref).update({ status: 'completed' }),
+    poll: async (ref) => callStatusOf((await client.calls(ref).fetch()).status, ref),
+  };
+}
+
+function textSender(client: twilio.Twilio, settings: TwilioSettings, from: string, runtime: Runtime): Sender {
+  const text = (to: string, body: string, seconds: number, signal: AbortSignal, id?: string): Promise<Delivery> =>
+    create(runtime, signal, async () => {
+      const validityPeriod = Math.max(10, Math.min(Math.ceil(seconds), MAX_VALID_SECONDS));
+      const statusCallback = id && callbackUrl(settings, 'sms-status', { id });
+      const { sid, status, errorCode } = await client.messages.create({
+        to,
+        from,
+        body,
+        validityPeriod,
+        statusCallback,
+      });
+      return { ...textStatusOf(status, String(errorCode)), ref: sid };
+    });
+  return {
+    send(to, message, signal) {
+      const secondsLeft = (Date.parse(message.answer_by) - runtime.now()) / 1000;
+      return text(to, textOf(message, settings.publicUrl), secondsLeft, signal, message.id);
+    },
+    sendNote: (to, note, signal) =>
+      text(to, `${note.text} Reply STOP to opt out.`, NOTE_VALID_SECONDS, signal, note.id),
+    withdraw: (to, closing, signal) =>
+      text(to, `Passdown, on "${gist(closing.title, 60)}": ${closing.text}`, NOTE_VALID_SECONDS, signal),
+  };
+}
+
+export function twilioSenders(settings: TwilioSettings, runtime: Runtime): { phone?: Sender; sms?: Sender } {
+  const { accountSid, authToken, apiUrl, voiceFrom, smsFrom } = settings;
+  const client = twilio(accountSid, authToken, { autoRetry: false, timeout: TIMEOUT_MS });
+  if (apiUrl) {
+    // TWILIO_REGION or TWILIO_EDGE would otherwise rewrite the host.
+    Object.assign(client, { region: undefined, edge: undefined });
+    client.api.baseUrl = apiUrl;
+  }
+  return {
+    ...(voiceFrom && { phone: voiceSender(client, settings, voiceFrom, runtime) }),
+    ...(smsFrom && { sms: textSender(client, settings, smsFrom, runtime) }),
+  };
+}

@@ -1,0 +1,60 @@
+// What is said to a person about a handoff.
+import { answerBy } from '../../core/contacts/attempts.ts';
+import type { Note } from '../../core/contacts/person.ts';
+import { gist } from '../../core/contacts/script.ts';
+import type { Attempt } from '../../core/contacts/state.ts';
+import { currentHop, type HandoffState } from '../../core/state.ts';
+import { viewFor } from '../../core/view.ts';
+import type { Reach } from './attempt.ts';
+import type { Message } from './channels/channel.ts';
+import { messageIdOf } from './ids.ts';
+
+/** One attempt, with the handoff as it stood when it was read. */
+export interface Errand {
+  handoff: HandoffState;
+  index: number;
+  attempt: Attempt;
+}
+
+/** Built from the person's own view, so that a channel can never carry more than they may see. */
+export async function messageFor(
+  { bus, policy }: Pick<Reach, 'bus' | 'policy'>,
+  { handoff, index, attempt: { human } }: Errand,
+): Promise<Message | undefined> {
+  const view = viewFor(handoff, { kind: 'human', id: human }, await policy(), await bus.payloads.of(handoff));
+  if (!view) return undefined;
+  const { request_id, title, question, action, hops } = view;
+  const told = hops.findLast(
+    (hop, at) => hop.context?.summary && 'command_offset' in (handoff.hops[at]?.context ?? {}),
+  );
+  return {
+    id: messageIdOf(request_id, index),
+    request_id,
+    human,
+    title,
+    summary: told?.context?.summary,
+    question,
+    action_name: action?.name,
+    supervised: currentHop(handoff).hop.transfer_mode === 'supervised',
+    answer_by: answerBy(handoff),
+  };
+}
+
+/** Why no answer is needed any more. */
+export function endingText({ status, ending, question }: HandoffState): string {
+  if (!ending) return 'This has moved on to the next step, so no answer is needed here.';
+  if (status === 'cancelled') return 'The agent has withdrawn this, so no answer is needed.';
+  const { answered_by, choice } = ending;
+  if (!answered_by) return `This has ended (${status}), so no answer is needed.`;
+  if (status === 'declined') return `This has ended: ${answered_by.id} declined it.`;
+  const label = question?.choices.find(({ id }) => id === choice)?.label ?? choice;
+  return `This has ended: ${answered_by.id} ${label === undefined ? 'answered it' : `chose "${gist(label, 200)}"`}.`;
+}
+
+export function noteText({ purpose }: Note, code: string): string {
+  if (purpose === 'test') return 'This is a test message from Passdown. It needs no answer.';
+  return `Your Passdown verification code is ${code}. It is good for 15 minutes. If you did not ask for it, ignore this.`;
+}
+
+/** Such as `2030-01-01 12:00 UTC`. */
+export const minuteText = (time: string): string => `${time.slice(0, 10)} ${time.slice(11, 16)} UTC`;
