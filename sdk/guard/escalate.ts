@@ -1,9 +1,8 @@
 // The handoff for one of a check's reasons, and what its end means for the tool.
 import type { Action, TraceStep } from '../../schemas/bodies.ts';
 import type { CheckReason, CheckResult } from '../../schemas/checks.ts';
-import { PassdownError } from '../../schemas/errors.ts';
 import type { Client } from '../client.ts';
-import { listedChoices } from '../result.ts';
+import { handOffOrRejoin } from '../rejoin.ts';
 import type { Request, Result } from '../types.ts';
 import type { Stop, Stopped, TaskOptions, ToolCallOptions } from './types.ts';
 
@@ -42,17 +41,8 @@ function requestOf({ taskId, task, trace, check, reason, call }: Occasion, key: 
 }
 
 /** Hands off and waits. The key derives from what is asked, so a handoff that already has it is the same question. */
-export async function escalate(client: Client, occasion: Occasion, key: string, action?: Action): Promise<Result> {
-  const request = requestOf(occasion, key, action);
-  const { signal } = occasion.call;
-  try {
-    return await client.handoff(request, { signal });
-  } catch (error) {
-    // After a restart the trace and the check are new, so the content differs.
-    const earlier = error instanceof PassdownError && error.code === 'idempotency_conflict' && error.extras.request_id;
-    if (!earlier) throw error;
-    return client.result(earlier, { choices: listedChoices(request), signal });
-  }
+export function escalate(client: Client, occasion: Occasion, key: string, action?: Action): Promise<Result> {
+  return handOffOrRejoin(client, requestOf(occasion, key, action), occasion.call.signal);
 }
 
 export function stopped(why: Stop, message: string, handoff: Result, check_id: string): Stopped {

@@ -1,5 +1,5 @@
 // The package as users get it. It needs the npm registry, or a cache of it.
-import { cpSync, rmSync, symlinkSync, writeFileSync, mkdirSync } from 'node:fs';
+import { cpSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
@@ -9,7 +9,7 @@ import { packagesLoadedBy } from '../support/loaded.ts';
 import { cleanEnv, scratch } from '../support/site.ts';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
-const NOT_SOURCE = ['node_modules', 'dist', '.git', '.cache', '.passdown', '.env'];
+const NOT_SOURCE = ['node_modules', 'dist', '.git', '.cache', '.passdown', '.env', '.venv'];
 
 const TYPED = `import { Passdown } from 'passdown';
 const result = await new Passdown().result('req_0', { choices: ['yes', 'no'] });
