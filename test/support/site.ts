@@ -46,7 +46,7 @@ export class Site {
    * With `cluster` (the servers' variables) each of `names` is a process of its own, and agents use the Kafka client.
    * Without it one embedded process runs everything.
    */
-  static async start({ policy, cluster = undefined, env = {}, names = undefined }) {
+  static async start({ policy, cluster = undefined, env = {}, names = undefined, before = undefined }) {
     const site = new Site();
     writeFileSync(site.policyFile, policy);
     site.cluster = cluster;
@@ -59,6 +59,7 @@ export class Site {
       ...(site.ports.notifier && { PASSDOWN_NOTIFIER_URL: site.urlOf('notifier') }),
       ...(typeof env === 'function' ? env(site) : env),
     };
+    await before?.(site);
     await site.start(...site.names).catch(async (error) => {
       await site.stop();
       throw error;

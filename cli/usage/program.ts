@@ -1,0 +1,30 @@
+// Only names and options live in this folder. Each command's code loads when it runs, so that --help stays quick.
+import { Command } from 'commander';
+import { addClientCommands } from './client.ts';
+import { addInboxCommands } from './inbox.ts';
+import { addEvidenceCommands } from './evidence.ts';
+import { addKafkaCommands } from './kafka.ts';
+import { addContactCommands } from './contact.ts';
+import { addLedgerCommands } from './ledger.ts';
+import { addMcpCommand } from './mcp.ts';
+import { addServerCommands } from './server.ts';
+
+export function createProgram(): Command {
+  const program = new Command('passdown')
+    .description('Handoffs for AI agents: routing, human sign-off and a verifiable ledger')
+    .version('0.1.0')
+    .option('--json', 'print one JSON value on standard output')
+    .configureHelp({ showGlobalOptions: true })
+    .showSuggestionAfterError()
+    .exitOverride();
+
+  addServerCommands(program);
+  addInboxCommands(program);
+  addClientCommands(program);
+  addMcpCommand(program);
+  addContactCommands(program);
+  addLedgerCommands(program);
+  addEvidenceCommands(program);
+  addKafkaCommands(program);
+  return program;
+}
