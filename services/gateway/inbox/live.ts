@@ -3,6 +3,7 @@ import { Readable } from 'node:stream';
 import type { FastifyInstance } from 'fastify';
 import { Bell, sleep } from '../../../bus/runtime.ts';
 import { accessOf } from '../../../core/view.ts';
+import { PassdownError } from '../../../schemas/errors.ts';
 import type { LiveUpdate } from '../../../schemas/inbox.ts';
 import type { Principal } from '../../../schemas/primitives.ts';
 import type { Desk, OnGone } from '../desk.ts';
@@ -65,6 +66,9 @@ async function* updates(desk: Desk, presence: Presence, { identify, at, onGone }
       }
       await sleep(runtime, PACE_MS);
     }
+  } catch (error) {
+    // The page finds out why by its next request: the session has ended, or the store is away.
+    if (!(error instanceof PassdownError)) throw error;
   } finally {
     stops.forEach((stop) => stop());
   }

@@ -12,7 +12,7 @@ function Gauge({ agent, confidence }: { agent: string; confidence: Confidence })
   // Rounding must not make a score that is under its floor look equal to it.
   const digits = under && score.toFixed(2) === threshold.toFixed(2) ? 4 : 2;
   return (
-    <div class="gauge">
+    <div class={under ? 'gauge under' : 'gauge'}>
       <p class="spread">
         <span>
           <strong class="score">{score.toFixed(digits)}</strong>{' '}

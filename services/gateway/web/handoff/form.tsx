@@ -114,7 +114,7 @@ export function AnswerForm({ review, send, busy, refusal, voices }: Props): VNod
         <textarea
           rows={2}
           maxLength={10_000}
-          placeholder="Optional. The agent and the ledger get it."
+          placeholder="Optional. It goes on the record."
           value={rationale}
           onInput={(event) => setRationale(event.currentTarget.value)}
         />
