@@ -1,6 +1,5 @@
 // `demo --web`: a filled inbox, and scripted agents that act on what a person answers there.
 import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Handoff } from '../../schemas/handoff.ts';
 import type { Principal } from '../../schemas/primitives.ts';
@@ -98,7 +97,8 @@ function openBrowser(url: string): void {
 /** Runs until it is interrupted. */
 export async function webDemo(stage: Stage, narrator: Narrator, json: boolean): Promise<void> {
   const stop = new AbortController();
-  const interrupted = Promise.race(['SIGINT', 'SIGTERM'].map((signal) => once(process, signal)));
+  // The listeners stay: under npm one Ctrl+C arrives twice, and the second must not cut the clean-up short.
+  const interrupted = new Promise((resolve) => process.on('SIGINT', resolve).on('SIGTERM', resolve));
   const cast = new Cast(stage, narrator, stop.signal);
   stage.agent('aml-specialist').work(amlSpecialist);
   for (const one of [{ agent: 'aml-triage', ...amlAlert('') }, ...Object.values(CASES)]) await cast.ask(one);

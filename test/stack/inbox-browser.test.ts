@@ -171,9 +171,16 @@ test('of two people racing, one decides, and the other is told who and what', as
 test('a handoff expires while its page is open, by the gateway’s clock and not the device’s', async () => {
   const page = await open('human:ann');
   await page.clock.setSystemTime(Date.now() - 86_400_000);
-  const handoff = await site.request('a', aRequest({ expires_in_seconds: 10, safe_default: 'clear' }));
-  await page.goto(`${site.url}/inbox/handoffs/${handoff.request_id}`);
-  await sees(page, /^\ds left$/);
+  const show = async (expires_in_seconds) => {
+    const { request_id } = await site.request('a', aRequest({ expires_in_seconds, safe_default: 'clear' }));
+    await page.goto(`${site.url}/inbox/handoffs/${request_id}`);
+    await sees(page, 'Your decision');
+  };
+  const began = Date.now();
+  await show(3 * 3600);
+  await sees(page, /^2h 5\dm left$/);
+  // Long enough for the page to open first, however slow this machine is.
+  await show(3 + (3 * (Date.now() - began)) / 1000);
   await sees(page, 'It ended with no decision. a was given its safe default, “Clear it”.');
   expect(await page.getByRole('radio').count()).toBe(0);
 });
