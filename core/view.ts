@@ -96,7 +96,7 @@ export function viewFor(
   if (access === 'cold') return view;
 
   const request = payloads?.get(handoff.command_offset) as Command<'handoff.request'> | undefined;
-  const signoffs = handoff.signoffs.map(({ verdict_hash, shown_hash, constraints, ...signoff }) => signoff);
+  const signoffs = handoff.signoffs.map(({ verdict_hash, shown_hash, ...signoff }) => signoff);
   const contacts = handoff.attempts.map(({ human, channel, status, detail }) => ({ human, channel, status, detail }));
   const step = handoff.hops.at(-1)?.step;
   return Object.assign(view, {

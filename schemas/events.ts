@@ -1,7 +1,7 @@
 // Records of the `events` topic, and the events in them that the ledger keeps.
 import { z } from 'zod';
 import { LIMIT_EVENTS } from './agent-limits.ts';
-import { Action, HandoffRequest, Verdict } from './bodies.ts';
+import { Action, HandoffRequest } from './bodies.ts';
 import { CHECK_EVENTS } from './checks.ts';
 import { Installation, PolicyVersion, type Command, type Reply } from './commands.ts';
 import { CONTACT_EVENTS } from './contacts.ts';
@@ -77,7 +77,6 @@ export const EVENT_DATA = {
   'proposal.made': Proposal,
   'action.edited': z.strictObject({ action: Action, action_hash: Sha256, previous_hash: Sha256 }),
   'signoff.added': Signoff.extend({
-    constraints: Verdict.shape.constraints,
     verdict_hash: Sha256,
     shown_hash: Sha256.optional(),
   }),

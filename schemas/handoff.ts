@@ -46,6 +46,7 @@ export const Signoff = z.strictObject({
   at: Time,
   channel: z.string(),
   rationale: z.string().optional(),
+  constraints: Verdict.shape.constraints,
 });
 export type Signoff = z.infer<typeof Signoff>;
 

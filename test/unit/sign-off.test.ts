@@ -45,7 +45,7 @@ describe('approvals', () => {
       approved_action: PAYMENT,
       constraints: ['today', 'once'],
       signoffs: [
-        { human: 'ann', channel: 'token' },
+        { human: 'ann', channel: 'token', constraints: ['today'] },
         { human: 'bob', channel: 'oidc' },
       ],
     });

@@ -95,7 +95,7 @@ export function Ending({ review: { handoff, standing } }: { review: Review }): V
       <p>
         <Text of={detail} />
       </p>
-      <Said handoff={handoff} verdict={signed ? { constraints: handoff.constraints } : handoff} />
+      {!signed && <Said handoff={handoff} verdict={handoff} />}
     </Notice>
   );
 }
