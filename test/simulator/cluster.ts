@@ -11,6 +11,7 @@ import { startKafkaDoor } from '../../services/gateway/kafka-door.ts';
 import { Notary } from '../../services/ledger/notary.ts';
 import { LedgerShard } from '../../services/ledger/shard.ts';
 import { startNotifier } from '../../services/notifier/notifier.ts';
+import { Switchboard } from '../../services/notifier/switchboard.ts';
 import { startRouter } from '../../services/router/router.ts';
 import { sendersOf } from './provider.ts';
 import { OTHER_RULES, POLICIES, USUAL_RULES } from './scenario.ts';
@@ -27,13 +28,13 @@ export class Cluster {
   disks = [];
   /** What made a service give up. No simulated fault should. */
   fatal = [];
+  /** Hears of each message that reaches a person. */
+  onContact = () => {};
   #world;
-  #told;
   #starts = 0;
 
-  constructor(world, told) {
+  constructor(world) {
     this.#world = world;
-    this.#told = told;
     this.partitions = world.dice.pick([1, 1, 2]);
   }
 
@@ -89,12 +90,14 @@ export class Cluster {
     notifier: ({ process, bus, onFatal }) => {
       const directory = new Directory(bus, 'a secret');
       const reach = {
+        codeOf: () => '123456',
         bus,
         policy: async () => (await directory.policy()).policy,
-        senders: sendersOf(this.#world, process, this.#told),
+        senders: sendersOf(this.#world, process, (contact) => this.onContact(contact)),
         addressOf: (digest) => POLICIES[0].book[digest],
       };
       startNotifier(reach, onFatal);
+      process.door = { board: new Switchboard(reach, 'a secret') };
     },
 
     ledger: async ({ process, place, bus, signal, onFatal }) => {

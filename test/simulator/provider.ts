@@ -1,14 +1,20 @@
 // Stands in for the providers. A message reaches its person when the request arrives, whatever the notifier hears.
-export function sendersOf(world, process, told) {
+const OUTCOMES = {
+  phone: ['placed', 'placed', 'unanswered', 'failed'],
+  sms: ['delivered', 'delivered', 'failed'],
+  webhook: ['delivered', 'delivered', 'failed'],
+};
+
+export function sendersOf(world, process, onContact) {
   const sender = (channel) => ({
-    send: (_address, { request_id, human }) =>
+    send: (_address, { id, request_id, human }) =>
       process
         .call('provider.send', async () => {
-          const outcome = world.dice.pick(['delivered', 'delivered', 'unanswered', 'failed']);
-          if (outcome !== 'failed') told.contacts.push({ request_id, human, channel });
-          return { outcome };
+          const outcome = world.dice.pick(OUTCOMES[channel]);
+          if (outcome !== 'failed') onContact({ id, request_id, human, channel });
+          return { outcome, ref: outcome === 'placed' ? id : undefined };
         })
-        .catch(() => ({ outcome: 'unknown' })),
+        .catch(() => ({ outcome: channel === 'phone' && world.dice.chance(0.5) ? 'unconfirmed' : 'unknown' })),
   });
-  return { webhook: sender('webhook'), phone: sender('phone'), sms: sender('sms') };
+  return Object.fromEntries(Object.keys(OUTCOMES).map((channel) => [channel, sender(channel)]));
 }

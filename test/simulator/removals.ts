@@ -3,6 +3,7 @@ const SHARD = 'services/router/shard.ts';
 const WORKSPACE = 'services/router/workspace.ts';
 const UPKEEP = 'services/router/upkeep.ts';
 const DECIDE = 'core/rules/decide.ts';
+const ATTEMPTS = 'core/contacts/attempts.ts';
 const COMMIT = /async commit\([^{]*\{/;
 const forgetting = (rows) =>
   `$& for (const [key, row] of this.#changed) if (${rows}) this.#changed.set(key, undefined);`;
@@ -57,6 +58,9 @@ export const REMOVALS = [
     'false',
   ],
   ['Only a listed choice counts', 'core/rules/verdict.ts', '!choices.includes(choice)', 'false'],
+  ['An attempt is granted once', ATTEMPTS, "attempt?.status === 'wanted' &&", 'attempt &&'],
+  ['A call with no report is not placed again', ATTEMPTS, 'mayRepeat(channel)', 'true'],
+  ['A later step does not call the same person', 'core/contacts/want.ts', 'mayHaveReached(attempt)', 'false'],
   [
     'The ledger’s head moves only after the write',
     'services/ledger/shard.ts',

@@ -1,4 +1,4 @@
-// npm run simulate:removals -- [WORD]
+// npm run simulate:removals -- [PATTERN]
 // Shows that the simulator can fail: it bundles the services with one rule taken out, and expects a broken promise.
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, readFileSync, rmSync } from 'node:fs';
@@ -37,7 +37,7 @@ async function firstFailure(seeds, file, contents) {
   return seed && { seed: Number(seed), why };
 }
 
-const chosen = REMOVALS.filter(([rule]) => rule.includes(process.argv[2] ?? ''));
+const chosen = REMOVALS.filter(([rule]) => new RegExp(process.argv[2] ?? '').test(rule));
 const sources = chosen.map(without);
 mkdirSync(pathOf('.cache'), { recursive: true });
 try {

@@ -7,14 +7,13 @@ import { RULES } from '../../core/rules/decide.ts';
 export const AGENTS = ['source', 'first', 'ann'];
 export const WORKERS = ['first', 'ann'];
 export const PEOPLE = ['ann', 'bob'];
-export const RINGING_CHANNELS = ['phone', 'sms'];
 
 function policyOf(lease, within) {
   const file = parsePolicy(`
 lease: ${lease}
 agents: { source: {}, first: {}, ann: {} }
 humans:
-  ann: { roles: [desk], contacts: { webhook: "http://127.0.0.1/ann", phone: "+15555550100" } }
+  ann: { roles: [desk], min_call_gap: 1ms, contacts: { webhook: "http://127.0.0.1/ann", phone: "+15555550100" } }
   bob: { roles: [desk], contacts: { sms: "+15555550101" } }
 routes:
   - name: agents
@@ -29,8 +28,11 @@ routes:
   - name: calls
     when: { reason: missing_context }
     steps:
-      - { human: ann, via: [webhook], preapproved: true, within: ${within} }
-      - { role: desk, via: [webhook], preapproved: true }
+      - { human: ann, via: [phone, webhook], preapproved: true, within: ${within} }
+      - { role: desk, via: [phone, sms], preapproved: true }
+  - name: one-call
+    when: { reason: instruction_conflict }
+    steps: [{ human: ann, via: phone, preapproved: true }]
 fallback: { role: desk }
 `);
   // No rule reads the text, and every copy of it would be hashed several times.

@@ -53,7 +53,7 @@ async function story(world, cluster, told) {
   const crowd = new Crowd(world, doors, told);
   world.scheduleServerFaults();
   await cluster.start();
-  crowd.start(cluster.partitions);
+  crowd.start(cluster);
   await weather.blowOver();
   const end = { calmMs: clock.nowMs, asked: crowd.asked, served: false, exported: [] };
   const finish = async () => {
@@ -79,7 +79,7 @@ async function story(world, cluster, told) {
 export async function simulate(seed, print) {
   const world = new World(seed, print);
   const told = nothingTold();
-  const cluster = new Cluster(world, told);
+  const cluster = new Cluster(world);
   const broken = [];
   let evidence;
   try {

@@ -9,7 +9,7 @@ function oneStory({ stories, events, decisions }) {
     demand(count(['approval.redeemed']) <= 1, `The approval of ${id} was spent twice`);
     const afterEnd = endingOf(story) ? story.slice(story.indexOf(endingOf(story)) + 1) : [];
     demand(
-      afterEnd.every(({ type }) => type === 'approval.redeemed' || type === 'attempt.ended'),
+      afterEnd.every(({ type }) => type === 'approval.redeemed' || /^(attempt|contact)\./.test(type)),
       `${id} went on after its end`,
     );
     const accepted = decisions.filter(

@@ -1,5 +1,4 @@
 import { demand, endingOf } from '../evidence.ts';
-import { RINGING_CHANNELS } from '../scenario.ts';
 
 export function noAgentSpeaksForAPerson({ stories, told, asked }) {
   const saidBy = (human, request_id, rationale) =>
@@ -32,11 +31,12 @@ export function noAgentSpeaksForAPerson({ stories, told, asked }) {
   }
 }
 
+/** One call for a question, whatever the step. A later step may send a text of its own, but no text is sent twice. */
 export function ringsOnce({ told }) {
-  const rung = new Set();
-  for (const { request_id, human, channel } of told.contacts) {
-    if (!RINGING_CHANNELS.includes(channel)) continue;
-    demand(!rung.has(`${request_id}/${human}`), `The phone of ${human} rang twice for ${request_id}`);
-    rung.add(`${request_id}/${human}`);
+  const sent = new Set();
+  for (const { id, request_id, human, channel } of told.contacts.filter(({ channel }) => channel !== 'webhook')) {
+    const key = channel === 'phone' ? `${request_id}/${human}` : id;
+    demand(!sent.has(key), `${human} was reached twice by ${channel} for ${request_id}`);
+    sent.add(key);
   }
 }

@@ -3,14 +3,18 @@ import { actionHashOf, requestIdOf } from '../../../core/ids.ts';
 import { PAYMENT, QUESTION } from '../../support/requests.ts';
 import { PEOPLE, POISON, POLICIES, WORKERS } from '../scenario.ts';
 import { STORM_MS } from '../world/weather.ts';
+import { callBack, giveConsent, pressKey } from './phones.ts';
 
 const KINDS = [
   { handoff_reason: 'confidence_threshold', question: QUESTION },
   { handoff_reason: 'confidence_threshold', question: QUESTION },
   { handoff_reason: 'irreversible_action', action: PAYMENT },
   { handoff_reason: 'cost_spike', action: PAYMENT },
-  { handoff_reason: 'missing_context', question: QUESTION },
 ];
+const CALLS = ['missing_context', 'instruction_conflict'].map((handoff_reason) => ({
+  handoff_reason,
+  question: QUESTION,
+}));
 
 export class Crowd {
   /** Each handoff that was asked for, with its request. */
@@ -26,13 +30,16 @@ export class Crowd {
     this.#told = told;
   }
 
-  start(partitions) {
+  start(cluster) {
     const { dice, weather } = this.#world;
-    for (let number = dice.pick([1, 2, 2, 3]); number > 0; number--) {
-      this.#later(dice.between(0, STORM_MS - 2000), () => this.#ask(number));
+    cluster.onContact = (contact) => this.#reached(contact);
+    const calls = dice.chance(0.25);
+    for (let number = dice.pick(calls ? [0, 1] : [1, 2, 2, 3]); number > 0; number--) {
+      this.#later(dice.between(0, STORM_MS - 2000), () => this.#ask(number, dice.pick(calls ? CALLS : KINDS)));
     }
+    if (calls) this.#later(0, () => this.#consentAndAsk());
     for (const agent of WORKERS) {
-      for (let partition = 0; partition < partitions; partition++) {
+      for (let partition = 0; partition < cluster.partitions; partition++) {
         this.#doors.listen(agent, partition, (record) => {
           if (record.type === 'handoff.offered') this.#later(dice.wait(1500), () => this.#work(agent, record));
         });
@@ -64,17 +71,32 @@ export class Crowd {
     if (dice.chance(share)) this.#later(dice.wait(withinMs), act);
   }
 
-  async #ask(number) {
+  async #consentAndAsk() {
+    const { dice } = this.#world;
+    this.#maybe(0.3, 500, () => giveConsent(this.#doors, 'bob', 'sms'));
+    await giveConsent(this.#doors, 'ann', 'phone');
+    await this.#ask(0, dice.pick(CALLS));
+  }
+
+  #reached(contact) {
+    const [world, doors] = [this.#world, this.#doors];
+    this.#told.contacts.push(contact);
+    if (contact.channel === 'webhook') return;
+    this.#maybe(0.3, 2000, () => pressKey(world, doors, this.#told, contact));
+    if (contact.channel === 'phone')
+      for (const share of [0.4, 0.3]) this.#maybe(share, 2000, () => callBack(world, doors, contact));
+  }
+
+  async #ask(number, kind) {
     const [{ dice }, doors] = [this.#world, this.#doors];
-    const kind = dice.pick(KINDS);
     // A few stay open long enough for a silent notifier's grant to run out.
-    const long = kind.handoff_reason === 'missing_context' && dice.chance(0.15);
+    const long = CALLS.includes(kind) && dice.chance(0.3);
     const request = {
       task_id: `task-${dice.between(1, 4)}`,
       idempotency_key: `key-${number}`,
       title: 'A question',
       context: { summary: `Context ${doors.tag()}` },
-      expires_in_seconds: long ? 45 : dice.between(2, 7),
+      expires_in_seconds: long ? 40 : dice.between(2, 7),
       ...kind,
     };
     const id = requestIdOf('source', request.task_id, request.idempotency_key);

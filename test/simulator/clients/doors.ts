@@ -26,11 +26,11 @@ export class Doors {
     return `t${this.#tags++}`;
   }
 
-  /** Asks any gateway, again and again, until it gives a `value` or a final `error`. */
-  async ask(handler) {
+  /** Asks any process of a service, again and again, until it gives a `value` or a final `error`. */
+  async ask(handler, service = 'gateway') {
     const { dice, clock } = this.#world;
     for (let tries = 0; ; await clock.sleep(dice.between(20, 100 * Math.min(++tries, 8)))) {
-      const gateway = dice.pick(this.#cluster.running('gateway'));
+      const gateway = dice.pick(this.#cluster.running(service));
       if (!gateway.door) continue;
       const about = { gateway: gateway.name, sentMs: clock.nowMs };
       try {

@@ -1,7 +1,17 @@
 // Which faults a seed has, and when. Each seed turns on its own subset, so that no fault hides another in every run.
 const FATES = ['crash', 'pause', 'refused', 'lost acknowledgement', 'delayed', 'duplicate'];
-const WRITES = new Set(['log.append', 'store.commit', 'disk.write', 'provider.send']);
-const KINDS = [...FATES, 'lost notice', 'zombie', 'other rules', 'flush', 'rollback', 'skew', 'log clock', 'policy'];
+const WRITES = new Set(['log.append', 'store.commit', 'disk.write']);
+export const KINDS = [
+  ...FATES,
+  'lost notice',
+  'zombie',
+  'other rules',
+  'flush',
+  'rollback',
+  'skew',
+  'log clock',
+  'policy',
+];
 
 export const STORM_MS = 6000;
 
@@ -49,7 +59,8 @@ export class Weather {
   fateOf(process, call) {
     const { dice } = this.#world;
     if (!this.stormy || this.#fates.length === 0) return undefined;
-    if (!dice.chance(WRITES.has(call) ? this.#rate : this.#rate / 5)) return undefined;
+    const rate = call === 'provider.send' ? 0.4 : this.#rate / (WRITES.has(call) ? 1 : 5);
+    if (!dice.chance(rate)) return undefined;
     const fate = dice.pick(this.#fates);
     if (fate === 'duplicate' && call !== 'log.append') return undefined;
     if ((fate === 'crash' || fate === 'pause') && !process.mortal) return undefined;

@@ -1,0 +1,38 @@
+// What happens at the far end of a channel: consent, a provider's callbacks, and a key pressed in answer.
+import { QUESTION } from '../../support/requests.ts';
+
+/** The code itself is compared by a route, so the router is simply told that it matched. */
+export async function giveConsent(doors, human, channel) {
+  const actor = { kind: 'human', id: human, authenticated_by: 'token' };
+  const send = (type, more) =>
+    doors.ask(async ({ desk }) => {
+      const { bus } = desk;
+      await desk.policy();
+      return bus.submit(bus.seal({ type, actor, body: { human, channel, ...(await more?.(bus)) } }));
+    });
+  await send('contact.enroll');
+  await send('contact.verify', async ({ rows }) => {
+    const person = await rows.one(0, 'person', human);
+    return { note: person?.channels[channel]?.code?.note ?? '', matches: true };
+  });
+  await send('contact.consent');
+}
+
+/** Callbacks come in any order, twice or never. */
+export async function callBack({ dice }, doors, { id, channel }) {
+  const outcome = dice.pick(['ringing', 'answered', 'unanswered', 'unanswered']);
+  await doors.ask(({ board }) => board.report(id, channel, { outcome }), 'notifier');
+}
+
+export async function pressKey({ dice }, doors, told, { id, request_id, human, channel }) {
+  const number = dice.between(1, QUESTION.choices.length + 1);
+  const body = { choice: QUESTION.choices[number - 1]?.id, rationale: doors.tag() };
+  const actor = { kind: 'human', id: human, authenticated_by: channel };
+  const command = { actor, type: 'handoff.answer', request_id, body };
+  told.commands.push(command);
+  const { value, ...outcome } = await doors.ask(async ({ board }) => {
+    const errand = await board.errandOf(id, channel);
+    return errand && board.answer(errand, number, body.rationale);
+  }, 'notifier');
+  Object.assign(command, outcome, { acknowledged: value?.recorded });
+}
