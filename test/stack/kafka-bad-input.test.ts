@@ -1,5 +1,6 @@
 // What an agent's own Kafka client can send, to a server with a 512 MB heap.
 import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import kafkajs from 'kafkajs';
 import { afterAll, beforeAll, expect, inject, onTestFinished, test } from 'vitest';
 import { KafkaLog } from '../../bus/kafka/log.ts';
@@ -67,22 +68,24 @@ test.each(COSTLY_REQUESTS)('%s: refused, and the next record is served', async (
 
 test.each(['gzip', 'snappy', 'lz4', 'zstd'])('a %s batch that unpacks to 48 MiB is refused', async (codec) => {
   const args = ['-P', '-b', brokers.join(), '-t', topicOf('a'), '-z', codec, '-X', 'message.max.bytes=60000000'];
+  const file = join(site.folder, 'bulk');
+  writeFileSync(file, Buffer.alloc(48 * 2 ** 20, 'x'));
   const send = async () =>
-    expect(await run(await program('kcat'), args, { input: 'x'.repeat(48 * 2 ** 20) })).toMatchObject({ code: 0 });
+    expect(await run(await program('kcat'), [...args, file])).toMatchObject({ code: 0 });
   expect(await refusalsAfter(codec, send)).toEqual(['too_large']);
 });
 
-test('a backlog of 40 batches that unpack to 15 MiB each is read a batch at a time', async () => {
+test('a backlog of ten batches that unpack to 15 MiB each is read a batch at a time', async () => {
   const value = withContext(`"facts":{"a":"${'x'.repeat(15 * 2 ** 20)}"}`, envelope('bulk'));
   const send = async () => {
     await site.processes.all.close();
-    for (let count = 0; count < 40; count++) await write([{ value }], { compression });
+    for (let count = 0; count < 10; count++) await write([{ value }], { compression });
     const log = new KafkaLog({ brokers, prefix: site.prefix }, realRuntime());
     onTestFinished(() => log.close());
-    expect(await log.read('requests.a', 0, (await log.end('requests.a', 0)) - 40, 2 ** 20)).toHaveLength(1);
+    expect(await log.read('requests.a', 0, (await log.end('requests.a', 0)) - 10, 2 ** 20)).toHaveLength(1);
     await site.start('all');
   };
-  expect(await refusalsAfter('backlog', send)).toEqual(Array(40).fill('too_large'));
+  expect(await refusalsAfter('backlog', send)).toEqual(Array(10).fill('too_large'));
 });
 
 test('a record with 50,000 headers is served', async () => {

@@ -1,0 +1,152 @@
+// One chaos run: load, faults, and then the judgement.
+import { createHash } from 'node:crypto';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { startStack } from '../servers/stack.ts';
+import { clusterFaults, embeddedFaults, type Faults } from './faults.ts';
+import { Fleet, SERVICES } from './fleet.ts';
+import { judge, readExport } from './judge.ts';
+import { Load, POLICY } from './load.ts';
+import { startPhone } from './phone.ts';
+
+/** With nothing broken, this long with no handoff ending is a failure. */
+const PATIENCE_MS = 300_000;
+const CALM_MS = 1500;
+
+export interface ChaosOptions {
+  mode: 'cluster' | 'embedded';
+  /** At least this many: the load goes on through every fault. */
+  handoffs: number;
+  faults: number;
+  perSecond: number;
+  /** Fixes the order of the faults and their victims. Real processes keep their own time. */
+  seed: number;
+  /** The names of the faults to draw from. All by default. */
+  only?: string[];
+  say?(line: string): void;
+  /** Ends the run after the fault that is under way. */
+  signal?: AbortSignal;
+}
+
+function picker(seed: number): (count: number) => number {
+  let drawn = 0;
+  return (count) => createHash('sha256').update(`${seed}/${drawn++}`).digest().readUInt32BE() % count;
+}
+
+/** Deals every fault once before any comes again. */
+function* deal(names: string[], pick: (count: number) => number): Generator<string> {
+  for (;;) for (const deck = [...names]; deck.length > 0;) yield deck.splice(pick(deck.length), 1)[0];
+}
+
+/** Waits for as long as handoffs keep ending. */
+async function until(done: () => boolean, load: Load, { signal }: ChaosOptions): Promise<boolean> {
+  for (let seen = -1, giveUp = 0; !done(); await sleep(50, undefined, { signal })) {
+    if (seen < load.ended) [seen, giveUp] = [load.ended, Date.now() + PATIENCE_MS];
+    if (Date.now() > giveUp) return false;
+  }
+  return true;
+}
+
+async function inject(faults: Faults, fleet: Fleet, load: Load, pick, options: ChaosOptions): Promise<string[]> {
+  const { only = Object.keys(faults), say } = options;
+  const unknown = only.find((name) => !faults[name]);
+  if (unknown) throw new Error(`There is no fault "${unknown}". There are: ${Object.keys(faults).join(', ')}`);
+  const done = [];
+  const flowing = async (reached: () => boolean): Promise<void> => {
+    if (!(await until(reached, load, options))) throw new Error(`Work stopped after ${done.length} faults`);
+  };
+  for (const name of deal(only, pick)) {
+    await sleep(CALM_MS, undefined, { signal: options.signal });
+    // The faults are spread evenly over the handoffs.
+    await flowing(() => load.stories.size >= (options.handoffs * done.length) / options.faults);
+    if (done.length === options.faults) return done;
+    const began = Date.now();
+    await faults[name]();
+    const mended = Date.now();
+    await fleet.ready();
+    // The next fault waits until work flows again, so that it too strikes a system that is busy.
+    const before = load.ended;
+    await flowing(() => load.ended >= before + 20);
+    done.push(name);
+    const times = `${mended - began} ms, and at work ${Date.now() - mended} ms later`;
+    say?.(`${done.length}. ${name}: ${times}; ${load.ended} ended, ${load.open} open`);
+  }
+}
+
+/** Exports from each ledger, and runs the shipped verifier and replay. A later export must extend the earlier one. */
+async function audit(fleet: Fleet) {
+  const folders = [];
+  let records = 0;
+  const urls = fleet.urlsOf('ledger');
+  const { key } = await fleet.cli(['ledger', 'key'], { PASSDOWN_URL: urls[0] });
+  for (const PASSDOWN_URL of urls) {
+    const out = join(fleet.folder, `export-${folders.length}`);
+    await fleet.until200(`${PASSDOWN_URL}/v1/ledger/checkpoints`); // A ledger that is behind answers 503.
+    ({ records } = await fleet.cli(['ledger', 'export', '--out', out], { PASSDOWN_URL }));
+    folders.unshift(out);
+  }
+  const [newest, older] = folders;
+  const [tasks, { decisions, different }] = await Promise.all([
+    readExport(newest),
+    fleet.cli(['replay', '--from', newest]),
+    fleet.cli(['ledger', 'verify', newest, '--key', key, ...(older ? ['--since', older] : [])]),
+  ]);
+  return { tasks, ledger: { records, decisions, different } };
+}
+
+/** Rejects if the run could not be finished, or the ledger does not verify or replay. */
+export async function chaos(options: ChaosOptions) {
+  const began = Date.now();
+  const stack = options.mode === 'cluster' ? await startStack({ brokers: 3 }) : undefined;
+  const names = stack ? SERVICES.flatMap((service) => [`${service}1`, `${service}2`]) : ['all'];
+  const fleet = await Fleet.plan(names, POLICY);
+  Object.assign(fleet.env, stack?.env);
+  const phone = await startPhone(fleet);
+  const load = new Load(fleet);
+  try {
+    await fleet.start(...names);
+    await fleet.ready();
+    await phone.consent(load.callers);
+    load.start(options.perSecond);
+    const [failovers_ms, pick] = [[], picker(options.seed)];
+    const scene = { fleet, callers: load.callers, pick, onFailover: (ms) => failovers_ms.push(ms) };
+    const faults = await inject(
+      stack ? clusterFaults(scene, stack) : embeddedFaults(scene),
+      fleet,
+      load,
+      pick,
+      options,
+    );
+    load.startNoMore();
+    // What is still open after this is for the judge to name.
+    await until(() => load.open === 0, load, options);
+    await load.stop();
+    options.say?.('Checking the ledger');
+    const { tasks, ledger } = await audit(fleet);
+    const lateMs = [...tasks.values()].flatMap((task) => task.lateMs).sort((a, b) => a - b);
+    const problems = [...fleet.crashes, ...load.errors, ...judge({ ...load, ...phone }, tasks)];
+    if (problems.length > 0) options.say?.(fleet.logs());
+    return {
+      seed: options.seed,
+      seconds: Math.round((Date.now() - began) / 1000),
+      handoffs: load.stories.size,
+      faults,
+      failovers_ms,
+      deadlines: { fired: lateMs.length, median_late_ms: lateMs[lateMs.length >> 1], most_late_ms: lateMs.at(-1) },
+      calls: [...load.stories.values()].filter(
+        ({ kind, request_id }) => kind === 'call' && phone.callsAbout(request_id),
+      ).length,
+      ledger,
+      problems,
+    };
+  } catch (error) {
+    throw new Error([`Seed ${options.seed}: ${error.message}`, ...fleet.crashes, fleet.logs()].join('\n'), {
+      cause: error,
+    });
+  } finally {
+    await load.stop();
+    await fleet.stop();
+    phone.stop();
+    await stack?.stop();
+  }
+}

@@ -1,0 +1,69 @@
+// Holds what clients were told against the ledger's export. It never looks at the services' own state.
+import { createReadStream, readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import type { Story } from './load.ts';
+
+const ENDING = /^handoff\.(completed|declined|unanswered|expired|cancelled|failed)$/;
+
+export interface Told {
+  stories: Map<string, Story>;
+  accepted: Map<string, string[]>;
+  /** How many calls the telephone provider was asked to place. */
+  callsAbout(requestId: string): number;
+}
+
+export interface Recorded {
+  ids: string[];
+  endings: { status: string; rationale?: string }[];
+  /** For each deadline that fired, how long after its time. */
+  lateMs: number[];
+}
+
+/** What the export says of each task. */
+export async function readExport(folder: string): Promise<Map<string, Recorded>> {
+  const tasks = new Map<string, Recorded>();
+  const hops = new Map<string, { step_deadline?: string; expires_at: string }>();
+  for (const shard of readdirSync(folder)) {
+    for await (const line of createInterface({ input: createReadStream(join(folder, shard, 'records.jsonl')) })) {
+      const { type, at, task_id, request_id, data } = JSON.parse(line).event;
+      if (!task_id?.startsWith('task-')) continue;
+      if (!tasks.has(task_id)) tasks.set(task_id, { ids: [], endings: [], lateMs: [] });
+      const { ids, endings, lateMs } = tasks.get(task_id);
+      const fired = (due) => lateMs.push(Date.parse(at) - Date.parse(due));
+      if (type === 'handoff.accepted') ids.push(request_id);
+      if (type === 'hop.added') hops.set(task_id, { step_deadline: data.step_deadline, expires_at: data.expires_at });
+      if (type === 'step.ended' && data.why === 'deadline') fired(hops.get(task_id).step_deadline);
+      if (type === 'handoff.expired') fired(hops.get(task_id).expires_at);
+      if (ENDING.test(type)) endings.push({ status: ENDING.exec(type)[1], rationale: data.rationale });
+    }
+  }
+  return tasks;
+}
+
+function* breachesOf(story: Story, { ids, endings, lateMs }: Recorded, answers: string[], calls: number) {
+  const { kind, request_id, result } = story;
+  const [ending] = endings;
+  if (request_id === undefined) yield 'was never acknowledged';
+  else if (!ids.includes(request_id)) yield 'was lost: it was acknowledged and is not in the ledger';
+  if (ids.length > 1) yield `made ${ids.length} handoffs`;
+  if (endings.length > 1 || answers.length > 1) yield 'was settled twice';
+  if (answers.some((rationale) => rationale !== ending?.rationale)) yield 'lost an answer that was acknowledged';
+  if (calls > 1) yield `made ${calls} calls`;
+  if (['expire', 'escalate'].includes(kind) && lateMs.length === 0) yield 'forgot its deadline';
+  if (lateMs.some((ms) => ms < 0)) yield 'fired a deadline early';
+  if (!result) yield `gave its source no result; the ledger has ${ending?.status ?? 'no ending'}`;
+  else if (result.status !== ending?.status || result.rationale !== ending.rationale)
+    yield `told its source ${result.status}, which is not the ledger’s ending`;
+  else if (kind !== 'call' && result.status !== (kind === 'expire' ? 'expired' : 'completed'))
+    yield `ended as ${result.status}`;
+}
+
+/** One sentence for each broken promise. */
+export function judge({ stories, accepted, callsAbout }: Told, tasks: Map<string, Recorded>): string[] {
+  return [...stories].flatMap(([task, story]) => {
+    const recorded = tasks.get(task) ?? { ids: [], endings: [], lateMs: [] };
+    const breaches = breachesOf(story, recorded, accepted.get(story.request_id) ?? [], callsAbout(story.request_id));
+    return [...breaches].map((breach) => `${task} (${story.kind}) ${breach}`);
+  });
+}

@@ -1,0 +1,153 @@
+// A steady stream of handoffs, and a record of everything that their clients were told.
+import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { KafkaPassdown } from '../../sdk/kafka/index.ts';
+import { aRequest } from '../support/requests.ts';
+import { Callers } from './callers.ts';
+import type { Fleet } from './fleet.ts';
+
+/** In an outage the load stops growing once this many seconds of it are open. */
+const MAX_OPEN_SECONDS = 15;
+const CALL_EVERY = 47;
+const LEASE_SECONDS = 10;
+
+export const POLICY = `
+limits: { contacts_per_hour: 1000000 }
+agents: { web: {}, stream: {}, web-solver: {}, stream-solver: {}, absent: {} }
+humans:
+  ann: { roles: [review] }
+  bob: { roles: [review] }
+  cay: { contacts: { phone: '+12005550100' }, max_calls_per_day: 100000, min_call_gap: 1ms }
+routes:
+  - { name: call, when: { capability: call }, steps: [{ human: cay, via: [phone, phone], within: 20s, preapproved: true }] }
+  - { name: web, when: { capability: web }, steps: [{ agent: web-solver }] }
+  - { name: stream, when: { capability: stream }, steps: [{ agent: stream-solver }] }
+  - { name: escalate, when: { capability: escalate }, steps: [{ agent: absent, within: 1s }, { agent: web-solver }] }
+fallback: { role: review }
+`;
+
+/** What happens to each handoff, in turn. `web` and `stream` are answered by an agent over HTTP and over Kafka. */
+const KINDS = [
+  ...Array(7).fill('web'),
+  ...Array(7).fill('stream'),
+  'contest',
+  'contest',
+  'expire',
+  'expire',
+  'escalate',
+];
+
+export interface Story {
+  kind: string;
+  /** From the acknowledgement. */
+  request_id?: string;
+  /** What the source was told in the end. */
+  result?: { status: string; rationale?: string };
+}
+
+export class Load {
+  /** By task. */
+  stories = new Map<string, Story>();
+  /** The rationales of the answers that were acknowledged, by request. */
+  accepted = new Map<string, string[]>();
+  errors: string[] = [];
+  ended = 0;
+  callers: Callers;
+  #stop = new AbortController();
+  #starting = true;
+  #kafka: { source: KafkaPassdown; solver: KafkaPassdown } | undefined;
+
+  constructor(fleet: Fleet) {
+    setMaxListeners(0, this.#stop.signal);
+    this.callers = new Callers(fleet, this.#stop.signal);
+    const brokers = fleet.env.PASSDOWN_KAFKA_BROKERS?.split(',');
+    const client = (agent) => new KafkaPassdown({ agent, brokers, prefix: 'passdown.', retrySeconds: Infinity });
+    this.#kafka = brokers && { source: client('stream'), solver: client('stream-solver') };
+  }
+
+  get open(): number {
+    return this.stories.size - this.ended;
+  }
+
+  start(perSecond: number): void {
+    this.#kafka?.solver.work(() => ({ answer: { choice: 'clear', rationale: randomUUID() } }), {
+      concurrency: 200,
+      leaseSeconds: LEASE_SECONDS,
+      onError: (error) => error.status !== 409 && this.#failed(error),
+    });
+    for (const agent of this.#kafka ? ['web-solver'] : ['web-solver', 'stream-solver'])
+      for (let poller = 0; poller < 4; poller++) this.#solve(`agent:${agent}`).catch(this.#failed);
+    void this.#pace(perSecond);
+  }
+
+  startNoMore(): void {
+    this.#starting = false;
+  }
+
+  async stop(): Promise<void> {
+    this.#starting = false;
+    this.#stop.abort();
+    this.callers.close();
+    await Promise.all(Object.values(this.#kafka ?? {}).map((client) => client.close()));
+  }
+
+  #failed = (error): void => {
+    if (!this.#stop.signal.aborted) this.errors.push(`A client got ${error.code ?? error.name}: ${error.message}`);
+  };
+
+  async #pace(perSecond: number): Promise<void> {
+    for (let last = Date.now(), owed = 0; this.#starting; await sleep(50)) {
+      owed = Math.min(owed + ((Date.now() - last) * perSecond) / 1000, perSecond);
+      last = Date.now();
+      for (; owed >= 1 && this.open < MAX_OPEN_SECONDS * perSecond; owed--)
+        void this.#handOff(this.stories.size)
+          .catch(this.#failed)
+          .finally(() => this.ended++);
+    }
+  }
+
+  async #handOff(index: number): Promise<void> {
+    const story: Story = { kind: index % CALL_EVERY === 0 ? 'call' : KINDS[index % KINDS.length] };
+    const task_id = `task-${index}`;
+    this.stories.set(task_id, story);
+    const expires_in_seconds = story.kind === 'expire' ? 1 + (index % 4) : undefined;
+    const request = aRequest({ task_id, capability: story.kind, expires_in_seconds });
+    const { signal } = this.#stop;
+    const overKafka = index % 2 === 1 ? this.#kafka?.source : undefined;
+    const send = () =>
+      overKafka?.request(request, { signal }) ?? this.callers.call('agent:web', 'POST', '/v1/handoffs', request);
+    // Some agents are nervous, and ask twice at once.
+    const [{ request_id }] = await Promise.all(index % 5 === 0 ? [send(), send()] : [send()]);
+    story.request_id = request_id;
+    if (story.kind === 'contest') {
+      await Promise.all([
+        this.#settle('human:ann', request_id, { choice: 'report' }),
+        this.#settle('human:bob', request_id, { choice: 'clear' }),
+      ]);
+    }
+    let handoff = await overKafka?.result(request_id, { signal });
+    while (!handoff?.terminal)
+      handoff = await this.callers.call('agent:web', 'GET', `/v1/handoffs/${request_id}?wait=25`);
+    story.result = { status: handoff.status, rationale: handoff.rationale };
+  }
+
+  async #solve(who: string): Promise<void> {
+    for (let taken = 0; ;) {
+      const poll = { max: 50, wait_seconds: 5, lease_seconds: LEASE_SECONDS };
+      for (const { lease, handoff } of (await this.callers.call(who, 'POST', '/v1/claims', poll)).claims) {
+        // Now and then a worker stalls until its lease has run out, and races the one that took over.
+        const stallMs = ++taken % 100 === 0 ? LEASE_SECONDS * 1000 + 20 : 0;
+        sleep(stallMs, undefined, { signal: this.#stop.signal })
+          .then(() => this.#settle(who, handoff.request_id, { lease, choice: 'report' }))
+          .catch(this.#failed);
+      }
+    }
+  }
+
+  async #settle(who: string, requestId: string, body: object): Promise<void> {
+    const rationale = randomUUID();
+    if (await this.callers.answer(who, requestId, { ...body, rationale }))
+      this.accepted.set(requestId, [...(this.accepted.get(requestId) ?? []), rationale]);
+  }
+}

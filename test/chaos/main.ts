@@ -1,0 +1,38 @@
+// `npm run chaos`. docs/operations.md describes the run and its options.
+import { randomInt } from 'node:crypto';
+import { Command, InvalidArgumentError } from 'commander';
+import { chaos } from './chaos.ts';
+
+const FAILOVER_TARGET_MS = 15_000;
+
+function count(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number above 0.');
+  return Number(text);
+}
+
+const { embedded, rate, ...options } = new Command('npm run chaos --')
+  .option('--embedded', 'one process on SQLite, in place of three brokers, Redis and two of each service')
+  .option('--handoffs <n>', 'at least this many', count, 50_000)
+  .option('--faults <n>', 'how many', count, 30)
+  .option('--rate <n>', 'new handoffs a second', count, 200)
+  .option('--seed <n>', 'repeats an order of faults', count, randomInt(1, 1e6))
+  .option('--only <faults...>', 'draw from these alone, by the names that a run prints')
+  .parse()
+  .opts();
+
+// Ctrl-C ends the run through its own clean-up.
+const stop = new AbortController();
+for (const name of ['SIGINT', 'SIGTERM']) process.once(name, () => stop.abort());
+
+console.error(`Seed ${options.seed}`);
+const { problems, ...report } = await chaos({
+  ...options,
+  mode: embedded ? 'embedded' : 'cluster',
+  perSecond: rate,
+  say: console.error,
+  signal: stop.signal,
+});
+for (const ms of report.failovers_ms)
+  if (ms > FAILOVER_TARGET_MS) problems.push(`A killed router’s partitions went unserved for ${ms} ms`);
+console.log(JSON.stringify({ ...report, problems: problems.length, first_problems: problems.slice(0, 30) }, null, 2));
+process.exit(problems.length > 0 ? 1 : 0);
