@@ -2,8 +2,10 @@
 import type { Bus } from '../../bus/bus.ts';
 import type { Directory } from '../../bus/directory.ts';
 import { Bell, stampOf } from '../../bus/runtime.ts';
+import { untilStored } from '../../bus/stored.ts';
 import { hashOf } from '../../core/canonical.ts';
 import { footprintOf } from '../../core/footprint.ts';
+import { isRequestId, partitionOfRequest } from '../../core/ids.ts';
 import { intake, type Sealed, type Submission } from '../../core/intake/intake.ts';
 import { notFound } from '../../core/rules/ruling.ts';
 import { keyOf, type HandoffState } from '../../core/state.ts';
@@ -65,7 +67,7 @@ export class Desk {
   }
 
   async read(who: Principal, requestId: string, detail: 'full' | 'brief' = 'full'): Promise<Handoff> {
-    const handoff = await this.bus.rows.handoff(requestId);
+    const handoff = await this.#find(requestId);
     const view = handoff && (await this.viewOf(handoff, who, detail));
     if (!view) throw notFound();
     return view;
@@ -73,7 +75,7 @@ export class Desk {
 
   /** The handoff once it has ended, or as it stands when the time is up. */
   async wait(who: Principal, requestId: string, ms: number, onGone: OnGone): Promise<Handoff> {
-    const { runtime, notices, rows } = this.bus;
+    const { runtime, notices } = this.bus;
     const bell = new Bell(runtime);
     let until = runtime.now() + ms;
     const stops = [
@@ -82,7 +84,7 @@ export class Desk {
     ];
     try {
       for (;;) {
-        const handoff = await rows.handoff(requestId);
+        const handoff = await this.#find(requestId);
         if (!handoff || !accessOf(handoff, who, await this.policy())) throw notFound();
         if (handoff.ending || runtime.now() >= until) return (await this.viewOf(handoff, who, 'full')) as Handoff;
         await bell.wait(Math.min(RECHECK_MS, until - runtime.now()));
@@ -90,5 +92,14 @@ export class Desk {
     } finally {
       stops.forEach((stop) => stop());
     }
+  }
+
+  /** A handoff that was acknowledged on Kafka a moment ago may not be in the store yet. */
+  async #find(requestId: string): Promise<HandoffState | undefined> {
+    const { rows, installation } = this.bus;
+    const handoff = await rows.handoff(requestId);
+    if (handoff || !isRequestId(requestId)) return handoff;
+    await untilStored(this.bus, partitionOfRequest(requestId, installation.partitions));
+    return rows.handoff(requestId);
   }
 }

@@ -2,9 +2,10 @@ import type { AgentTopics } from '../../bus/agent-topics.ts';
 import { appendAll, groupBy } from '../../bus/batches.ts';
 import { unframe } from '../../bus/framing.ts';
 import type { LogRecord, Registry } from '../../bus/ports.ts';
+import { untilStored } from '../../bus/stored.ts';
 import { TOPIC } from '../../bus/topics.ts';
 import { hashOf } from '../../core/canonical.ts';
-import { isRequestId } from '../../core/ids.ts';
+import { isRequestId, partitionOfRequest } from '../../core/ids.ts';
 import { refusal } from '../../core/intake/faults.ts';
 import { agentOf } from '../../core/policy/lookup.ts';
 import { firstKind } from '../../core/screen/find.ts';
@@ -41,6 +42,8 @@ export class DoorBatch {
   readonly commands: { id: string; text: string; partition: number }[] = [];
   readonly #replies: { agent: string; record: AgentRecord }[] = [];
   readonly #deadLetters: DeadLetter[] = [];
+  /** The partitions whose store has been seen to hold all that was decided before these records were read. */
+  readonly #fresh = new Set<number>();
   #bytes = 0;
 
   constructor(parts: DoorParts, origin: Origin, policy: Policy, rates: Rates) {
@@ -84,6 +87,10 @@ export class DoorBatch {
         return void this.commands.push({ id: command.id, text, partition });
       }
       if (request_id === undefined) throw refusal({ path: ['request_id'], message: 'is required' });
+      // An agent that missed a result asks for it, and must not hear that the handoff is still open.
+      const partition = partitionOfRequest(request_id, desk.bus.installation.partitions);
+      if (!this.#fresh.has(partition)) await untilStored(desk.bus, partition);
+      this.#fresh.add(partition);
       const handoff = await desk.read(actor, request_id);
       this.#bytes += JSON.stringify(handoff).length;
       const reply = {
