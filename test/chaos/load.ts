@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Passdown } from '../../sdk/index.ts';
 import { KafkaPassdown } from '../../sdk/kafka/index.ts';
 import { aRequest } from '../support/requests.ts';
 import { Callers } from './callers.ts';
@@ -9,8 +10,8 @@ import type { Fleet } from './fleet.ts';
 
 /** In an outage the load stops growing once this many seconds of it are open. */
 const MAX_OPEN_SECONDS = 15;
-const CALL_EVERY = 47;
-const LEASE_SECONDS = 10;
+const CALL_EVERY = 97;
+const LEASE_SECONDS = 20;
 
 export const POLICY = `
 limits: { contacts_per_hour: 1000000 }
@@ -27,16 +28,8 @@ routes:
 fallback: { role: review }
 `;
 
-/** What happens to each handoff, in turn. `web` and `stream` are answered by an agent over HTTP and over Kafka. */
-const KINDS = [
-  ...Array(7).fill('web'),
-  ...Array(7).fill('stream'),
-  'contest',
-  'contest',
-  'expire',
-  'expire',
-  'escalate',
-];
+/** What happens to each handoff, in turn. `web` and `stream` are answered by plain HTTP calls and by the SDK. */
+const KINDS = [...Array(3).fill('web'), ...Array(12).fill('stream'), 'contest', 'expire', 'expire', 'escalate'];
 
 export interface Story {
   kind: string;
@@ -56,14 +49,23 @@ export class Load {
   callers: Callers;
   #stop = new AbortController();
   #starting = true;
-  #kafka: { source: KafkaPassdown; solver: KafkaPassdown } | undefined;
+  /** Taken in turn. Undefined stands for plain HTTP calls. */
+  #sources: (Passdown | KafkaPassdown | undefined)[];
+  #solver: Passdown | KafkaPassdown;
 
   constructor(fleet: Fleet) {
     setMaxListeners(0, this.#stop.signal);
     this.callers = new Callers(fleet, this.#stop.signal);
     const brokers = fleet.env.PASSDOWN_KAFKA_BROKERS?.split(',');
-    const client = (agent) => new KafkaPassdown({ agent, brokers, prefix: 'passdown.', retrySeconds: Infinity });
-    this.#kafka = brokers && { source: client('stream'), solver: client('stream-solver') };
+    const retrySeconds = Infinity;
+    const urls = fleet.urlsOf('gateway');
+    const overHttp = (agent, url = urls[0]) =>
+      new Passdown({ url, token: fleet.token(`agent:${agent}`), retrySeconds });
+    const streaming = (agent) =>
+      brokers ? new KafkaPassdown({ agent, brokers, prefix: 'passdown.', retrySeconds }) : overHttp(agent);
+    const stream = streaming('stream');
+    this.#sources = [undefined, overHttp('web'), overHttp('web', urls.at(-1)), stream, stream, stream, stream];
+    this.#solver = streaming('stream-solver');
   }
 
   get open(): number {
@@ -71,13 +73,12 @@ export class Load {
   }
 
   start(perSecond: number): void {
-    this.#kafka?.solver.work(() => ({ answer: { choice: 'clear', rationale: randomUUID() } }), {
-      concurrency: 200,
+    this.#solver.work(() => ({ answer: { choice: 'clear', rationale: randomUUID() } }), {
+      concurrency: 1000,
       leaseSeconds: LEASE_SECONDS,
       onError: (error) => error.status !== 409 && this.#failed(error),
     });
-    for (const agent of this.#kafka ? ['web-solver'] : ['web-solver', 'stream-solver'])
-      for (let poller = 0; poller < 4; poller++) this.#solve(`agent:${agent}`).catch(this.#failed);
+    this.#solve('agent:web-solver').catch(this.#failed);
     void this.#pace(perSecond);
   }
 
@@ -89,7 +90,7 @@ export class Load {
     this.#starting = false;
     this.#stop.abort();
     this.callers.close();
-    await Promise.all(Object.values(this.#kafka ?? {}).map((client) => client.close()));
+    await Promise.all([...new Set(this.#sources), this.#solver].map((client) => client?.close()));
   }
 
   #failed = (error): void => {
@@ -114,27 +115,33 @@ export class Load {
     const expires_in_seconds = story.kind === 'expire' ? 1 + (index % 4) : undefined;
     const request = aRequest({ task_id, capability: story.kind, expires_in_seconds });
     const { signal } = this.#stop;
-    const overKafka = index % 2 === 1 ? this.#kafka?.source : undefined;
-    const send = () =>
-      overKafka?.request(request, { signal }) ?? this.callers.call('agent:web', 'POST', '/v1/handoffs', request);
-    // Some agents are nervous, and ask twice at once.
-    const [{ request_id }] = await Promise.all(index % 5 === 0 ? [send(), send()] : [send()]);
-    story.request_id = request_id;
-    if (story.kind === 'contest') {
-      await Promise.all([
-        this.#settle('human:ann', request_id, { choice: 'report' }),
-        this.#settle('human:bob', request_id, { choice: 'clear' }),
-      ]);
+    const sdk = this.#sources[index % this.#sources.length];
+    // Some agents are nervous, and ask twice at once. Those that make one call are acknowledged by the result.
+    const twice = index % 11 === 0;
+    let handoff;
+    if (sdk && !twice && story.kind !== 'contest') handoff = await sdk.handoff(request, { signal });
+    else {
+      const send = () =>
+        sdk?.request(request, { signal }) ?? this.callers.call('agent:web', 'POST', '/v1/handoffs', request);
+      const [{ request_id }] = await Promise.all(twice ? [send(), send()] : [send()]);
+      story.request_id = request_id;
+      if (story.kind === 'contest') {
+        await Promise.all([
+          this.#settle('human:ann', request_id, { choice: 'report' }),
+          this.#settle('human:bob', request_id, { choice: 'clear' }),
+        ]);
+      }
+      handoff = await sdk?.result(request_id, { signal });
+      while (!handoff?.terminal)
+        handoff = await this.callers.call('agent:web', 'GET', `/v1/handoffs/${request_id}?wait=25`);
     }
-    let handoff = await overKafka?.result(request_id, { signal });
-    while (!handoff?.terminal)
-      handoff = await this.callers.call('agent:web', 'GET', `/v1/handoffs/${request_id}?wait=25`);
+    story.request_id ??= handoff.request_id;
     story.result = { status: handoff.status, rationale: handoff.rationale };
   }
 
   async #solve(who: string): Promise<void> {
     for (let taken = 0; ;) {
-      const poll = { max: 50, wait_seconds: 5, lease_seconds: LEASE_SECONDS };
+      const poll = { max: 300, wait_seconds: 5, lease_seconds: LEASE_SECONDS };
       for (const { lease, handoff } of (await this.callers.call(who, 'POST', '/v1/claims', poll)).claims) {
         // Now and then a worker stalls until its lease has run out, and races the one that took over.
         const stallMs = ++taken % 100 === 0 ? LEASE_SECONDS * 1000 + 20 : 0;

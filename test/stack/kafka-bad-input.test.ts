@@ -70,8 +70,7 @@ test.each(['gzip', 'snappy', 'lz4', 'zstd'])('a %s batch that unpacks to 48 MiB 
   const args = ['-P', '-b', brokers.join(), '-t', topicOf('a'), '-z', codec, '-X', 'message.max.bytes=60000000'];
   const file = join(site.folder, 'bulk');
   writeFileSync(file, Buffer.alloc(48 * 2 ** 20, 'x'));
-  const send = async () =>
-    expect(await run(await program('kcat'), [...args, file])).toMatchObject({ code: 0 });
+  const send = async () => expect(await run(await program('kcat'), [...args, file])).toMatchObject({ code: 0 });
   expect(await refusalsAfter(codec, send)).toEqual(['too_large']);
 });
 
