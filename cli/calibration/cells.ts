@@ -8,7 +8,10 @@ const NUMBER = /^\+?(\d+[.,]?\d*|[.,]\d+)(?:e([+-]?\d{1,3}))?\s*(%)?$/i;
 export function cellText(value: unknown): string {
   if (value === undefined || value === null) return '';
   const text = typeof value === 'string' ? value : JSON.stringify(value);
-  return text.trim().replace(/^'|^="(.*)"$/, '$1');
+  return text
+    .normalize('NFKC')
+    .trim()
+    .replace(/^'|^="(.*)"$/, '$1');
 }
 
 /** `Rule Engine`, `rule_engine` and `ruleEngine` are one column. */

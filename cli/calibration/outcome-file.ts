@@ -143,6 +143,8 @@ export function parseOutcomes(source: string, fileName: string): Outcomes {
     .replaceAll('\uFEFF', '')
     .replaceAll('\x1a', '');
   if (text.trim() === '') refuse('line 1', 'the file is empty');
-  const isJson = /^(?:\{|\[\s*[{\]])/.test(text.trimStart());
-  return outcomesOf(isJson ? jsonRows(text, refuse) : csvRows(text, refuse), refuse);
+  // Comments and code fences become empty lines, so that line numbers hold.
+  const json = text.replace(/^(?:#|\/\/|```).*/gm, '');
+  const isJson = /^(?:\{|\[\s*[{\]])/.test(json.trimStart());
+  return outcomesOf(isJson ? jsonRows(json, refuse) : csvRows(text, refuse), refuse);
 }

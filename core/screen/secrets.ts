@@ -28,26 +28,32 @@ const ASSIGNMENT = new RegExp(
   `(?:${NAMES})(?:\\\\?["'])?(?: ?[:=] ?| is )(?:\\\\?["'])?(?<value>[^\\s"'&,;\\\\]{6,500})`,
   'gi',
 );
-const SECRET_KEY = new RegExp(`(?:^|_)(?:${NAMES}|secret)$`);
+const SECRET_KEY = new RegExp(`(?:^|_)(?:${NAMES})$`);
 const ANY_NAME = /pass|key|secret|token/i;
 /** One pass that most text fails, before the patterns above. */
 const ANY_SIGN =
   /A[KS]IA|AIza|ya29\.|gh[pousr]_|_pat_|glpat-|xox|xapp-|hooks\.s|k_live|k_test|whsec_|sk-|npm_|hf_|pypi-|SG\.|eyJ|-BEGIN|@|[Bb]earer |ion["']?:/;
 
 /** Says where a secret is or that there is one: a pointer, a variable, a mask. */
-const STAND_IN = /^(?:[a-z][\w+.-]*:\/\/|arn:|[$<[{%*•]|x+$|\.+$|redacted|[A-Z]+(?:_[A-Z]+)+$)/;
-const isReal = (value: string): boolean => !STAND_IN.test(value) && !/^redacted$/i.test(value);
-/** "password: expired" is a remark, and "password: hunter22" a password. */
-const isNoWord = (value: string): boolean => isReal(value) && !/^[A-Za-z]?[a-z_-]{0,19}[.)!?:]{0,2}$/.test(value);
+const STAND_IN = /^(?:[a-z][\w+.-]{0,31}:\/\/|arn:|\$[{(A-Z]|[<[{*•]|%[A-Z_]+%$|x+$|\.+$|[A-Z]+(?:_[A-Z]+)+$)/;
+const STATUS =
+  /^(?:redacted|hidden|masked|removed|omitted|required|optional|missing|present|expired|invalid|incorrect|changed|updated|rotated|revoked|enabled|disabled|active|unknown|undefined|string|not[ _]\w+)$/i;
+const isReal = (value: string): boolean => !STAND_IN.test(value) && !STATUS.test(value);
+/** In running text, "password: forgotten" is a remark, and "password: hunter22" a password. */
+const isNoWord = (value: string): boolean => isReal(value) && !/^[A-Za-z]?[a-z_-]{0,31}[.)!?:]{0,2}$/.test(value);
+const isAssigned = (value: string, [whole]: RegExpExecArray): boolean =>
+  /[="']$/.test(whole.slice(0, -value.length)) ? isReal(value) : isNoWord(value);
 
 export function isSecretByKey(text: string, key: string): boolean {
-  if (text.length < 6 || !ANY_NAME.test(key) || !SECRET_KEY.test(snakeCase(key))) return false;
-  return isNoWord(text) && !/^[A-Za-z]+(?: [a-z]+){1,2}$/.test(text.slice(0, 100));
+  if (text.length < 6 || !ANY_NAME.test(key)) return false;
+  const name = snakeCase(key);
+  // A plain `secret` often holds the name of one.
+  return SECRET_KEY.test(name) ? isReal(text) : /(?:^|_)secret$/.test(name) && isNoWord(text);
 }
 
 export function findSecrets(text: string, report: Report): boolean {
   if (text.length < 12) return false;
-  if (ANY_NAME.test(text) && scan(text, ASSIGNMENT, 'secret', report, isNoWord)) return true;
+  if (ANY_NAME.test(text) && scan(text, ASSIGNMENT, 'secret', report, isAssigned)) return true;
   return (
     ANY_SIGN.test(text) &&
     (scan(text, ISSUED, 'secret', report) ||
