@@ -8,7 +8,7 @@ import { PassdownError } from '../schemas/errors.ts';
 import type { Log } from './ports.ts';
 import { TOPIC } from './topics.ts';
 
-const CACHE_BYTES = 16 * 1024 * 1024;
+const CACHE_BYTES = 8 * 1024 * 1024;
 const ENTRY_OVERHEAD_BYTES = 1000;
 
 /** Contexts live in `commands` alone. This fetches them by offset, and keeps the recent ones. */
@@ -37,6 +37,21 @@ export class PayloadReader {
       payloads.set(offset, this.#cache.get(`${partition}/${offset}`) ?? (await this.#fetch(partition, offset)));
     }
     return payloads;
+  }
+
+  /**
+   * Fetches what `of` will need for many handoffs of a partition, as far as the cache has room. Kafka answers with a
+   * whole batch, so in the order of the log one read serves many.
+   */
+  async preload(partition: number, handoffs: HandoffState[]): Promise<void> {
+    let room = CACHE_BYTES / 2;
+    const offsets = handoffs.filter(({ bytes }) => (room -= bytes + ENTRY_OVERHEAD_BYTES) > 0).flatMap(payloadOffsets);
+    const missing = new Set(offsets.filter((at) => !this.#cache.get(`${partition}/${at}`)).sort((a, b) => a - b));
+    for (const first of missing) {
+      for (const { offset, value } of await this.#log.read(TOPIC.commands, partition, first, 1)) {
+        if (missing.delete(offset)) this.keep(partition, offset, JSON.parse(value.toString()) as Command);
+      }
+    }
   }
 
   async #fetch(partition: number, offset: number): Promise<Command> {

@@ -35,7 +35,8 @@ function* replyLetters(decision: Decision, before: State, after: State, event_id
   const handoff = after.get('handoff', request_id);
   const type = lease === undefined ? 'handoff.accepted' : 'handoff.granted';
   const record = { type, ...common, lease, lease_expires_at } as const;
-  yield { agent: actor.id, record, handoff, full: command.type === 'handoff.claim' };
+  // Whoever quotes an offer's lease has had the contexts with the offer.
+  yield { agent: actor.id, record, handoff, full: command.type === 'handoff.claim' && !command.body.lease };
   // An agent that asks again has probably lost the result.
   if (command.type === 'handoff.request' && handoff && before.get('handoff', request_id)?.ending) {
     yield resultLetter(handoff, common.in_reply_to);

@@ -41,3 +41,16 @@ test('reads and scans agree with a plain set, across saves and restarts', async 
   }
   await store.close();
 });
+
+test('many saved rows are read at once, each in its place', async () => {
+  const path = join(folder, 'many.db');
+  const keys = Array.from({ length: 300 }, (_, n) => `t\0é${n}`);
+  const values = keys.map((_, n) => (n % 3 === 0 ? undefined : `"${n}"`));
+  const first = new SqliteStore(path);
+  const rows = keys.map((key, n) => [key, values[n] ?? null]);
+  await first.commit(0, { from: 0, position: 1, rows, addMarks: [], removeMarks: [] });
+  await first.close();
+  const second = new SqliteStore(path);
+  expect(await second.read(0, keys)).toEqual({ position: 1, values });
+  await second.close();
+});

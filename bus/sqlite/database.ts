@@ -22,7 +22,7 @@ export function openDatabase(path: string, { format, tables, exclusive }: Databa
     if (exclusive) db.exec('PRAGMA locking_mode = EXCLUSIVE');
     db.exec('PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL');
     // Room for a whole batch, so that no page is written before its commit.
-    db.exec('PRAGMA cache_size = -16000; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864');
+    db.exec('PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864');
     const [found] = db.prepare('PRAGMA user_version').raw().get() as [number];
     if (found > format) throw new Fatal(`${path} was written by a newer release of Passdown`);
     db.exec(`BEGIN IMMEDIATE; ${tables}; PRAGMA user_version = ${format}; COMMIT`);
@@ -48,23 +48,31 @@ export function closeDatabase(db: Sqlite): void {
   db.close();
 }
 
+export interface Finish {
+  /** Statements to run just before the commit, on its thread. */
+  last?: string;
+  /** Stays on this thread, because leaving it would cost more than the commit. */
+  small?: boolean;
+}
+
 /**
- * Runs `work` at once. The commit, which writes the pages and now and then checkpoints them, runs on another thread
- * unless it is `small`. The caller must not begin another transaction meanwhile.
+ * Runs `work` at once. The commit, which writes the pages and now and then checkpoints them, runs on another thread.
+ * The caller must not begin another transaction meanwhile.
  */
-export async function transaction(db: Sqlite, work: () => void, small = false): Promise<void> {
+export async function transaction(db: Sqlite, work: () => void, { last, small }: Finish): Promise<void> {
+  const finish = last === undefined ? 'COMMIT' : `${last}; COMMIT`;
   db.exec('BEGIN IMMEDIATE');
   try {
     work();
     // libsql's two classes wrap the same native connection, and only this one's `exec` leaves the thread.
-    await (small ? db.exec('COMMIT') : BackgroundDatabase.prototype.exec.call(db, 'COMMIT'));
+    await (small ? db.exec(finish) : BackgroundDatabase.prototype.exec.call(db, finish));
   } catch (error) {
     if (db.inTransaction) db.exec('ROLLBACK');
     throw error;
   }
 }
 
-type Value = string | number | Buffer;
+type Value = string | number | Buffer | null;
 
 const MAX_BULK_ROWS = 128;
 
@@ -86,12 +94,22 @@ export class Bulk {
 
   /** `values` holds the rows one after another. */
   run(values: Value[]): void {
+    this.#inParts(values, (statement, part) => statement.run(part));
+  }
+
+  all<T>(values: Value[]): T[] {
+    const found: T[] = [];
+    this.#inParts(values, (statement, part) => found.push(...(statement.raw().all(part) as T[])));
+    return found;
+  }
+
+  #inParts(values: Value[], use: (statement: Statement, part: Value[]) => unknown): void {
     for (let at = 0, rows = MAX_BULK_ROWS; at < values.length; at += rows * this.#width) {
       while (at + rows * this.#width > values.length) rows /= 2;
       let statement = this.#statements.get(rows);
       statement ??= this.#db.prepare(this.#sql.replace('ROWS', Array(rows).fill(this.#row).join()));
       this.#statements.set(rows, statement);
-      statement.run(values.slice(at, at + rows * this.#width));
+      use(statement, values.slice(at, at + rows * this.#width));
     }
   }
 }

@@ -223,7 +223,7 @@ export class SqliteLog implements Log {
       }
       ends.set(stream, offset);
     }
-    await transaction(this.#db, () => this.#insert.run(values), bytes < SMALL_COMMIT_BYTES);
+    await transaction(this.#db, () => this.#insert.run(values), { small: bytes < SMALL_COMMIT_BYTES });
     for (const [stream, end] of ends) stream.written = end;
   }
 

@@ -8,12 +8,28 @@ const TABLES = `
   CREATE TABLE IF NOT EXISTS rows (key TEXT PRIMARY KEY, value TEXT NOT NULL);
   CREATE TABLE IF NOT EXISTS marks (mark TEXT PRIMARY KEY) WITHOUT ROWID`;
 
+// The event loop only lines the changes up. Putting them in place, which costs more as the file grows, is left to the
+// commit's thread.
+const STAGING = `
+  CREATE TEMP TABLE changed_rows (key TEXT, value TEXT);
+  CREATE TEMP TABLE added_marks (mark TEXT);
+  CREATE TEMP TABLE removed_marks (mark TEXT)`;
+const PUT_IN_PLACE = `
+  DELETE FROM rows WHERE key IN (SELECT key FROM changed_rows WHERE value IS NULL);
+  INSERT INTO rows SELECT * FROM changed_rows WHERE value IS NOT NULL
+    ON CONFLICT (key) DO UPDATE SET value = excluded.value;
+  DELETE FROM marks WHERE mark IN removed_marks;
+  INSERT OR IGNORE INTO marks SELECT * FROM added_marks;
+  DELETE FROM changed_rows; DELETE FROM added_marks; DELETE FROM removed_marks`;
+
 const SCAN = 'SELECT mark FROM marks WHERE mark > ? AND mark < ? ORDER BY mark';
 
 const SAVE_AFTER_MS = 500;
 /** Past this a save starts at once, and commits wait if the last one has not ended. */
 const MAX_UNSAVED_BYTES = 8 * 1024 * 1024;
 const ENTRY_BYTES = 100;
+/** Fewer keys are quicker one by one. */
+const BULK_READ_KEYS = 16;
 
 /**
  * The store in one file, for the process that holds the log. It is a cache of the log, so commits gather in memory and
@@ -23,8 +39,9 @@ export class SqliteStore implements Store {
   readonly #writer: Sqlite;
   /** A connection of its own, so that no read waits for a save. */
   readonly #reader: Sqlite;
-  readonly #write: Record<'move' | 'put' | 'drop' | 'mark' | 'unmark', Bulk>;
+  readonly #write: Record<'move' | 'change' | 'mark' | 'unmark', Bulk>;
   readonly #read: Record<'row' | 'forward' | 'backward', Statement>;
+  readonly #readRows: Bulk;
   readonly #positions: Map<number, number>;
   readonly #listeners = new Set<(notice: string) => void>();
   #newer = new Map<number, Unsaved>();
@@ -36,12 +53,12 @@ export class SqliteStore implements Store {
 
   constructor(path: string) {
     const writer = (this.#writer = openDatabase(path, { format: 1, tables: TABLES, exclusive: false }));
+    writer.exec(STAGING);
     this.#write = {
       move: new Bulk(writer, 'INSERT OR REPLACE INTO positions VALUES ROWS', 2),
-      put: new Bulk(writer, 'INSERT INTO rows VALUES ROWS ON CONFLICT (key) DO UPDATE SET value = excluded.value', 2),
-      drop: new Bulk(writer, 'DELETE FROM rows WHERE key IN (VALUES ROWS)', 1),
-      mark: new Bulk(writer, 'INSERT OR IGNORE INTO marks VALUES ROWS', 1),
-      unmark: new Bulk(writer, 'DELETE FROM marks WHERE mark IN (VALUES ROWS)', 1),
+      change: new Bulk(writer, 'INSERT INTO changed_rows VALUES ROWS', 2),
+      mark: new Bulk(writer, 'INSERT INTO added_marks VALUES ROWS', 1),
+      unmark: new Bulk(writer, 'INSERT INTO removed_marks VALUES ROWS', 1),
     };
     const reader = (this.#reader = new Database(path));
     reader.exec('PRAGMA busy_timeout = 10000');
@@ -50,17 +67,24 @@ export class SqliteStore implements Store {
       forward: reader.prepare(`${SCAN} LIMIT ?`).raw(),
       backward: reader.prepare(`${SCAN} DESC LIMIT ?`).raw(),
     };
+    this.#readRows = new Bulk(reader, 'SELECT column1, value FROM (VALUES ROWS) CROSS JOIN rows ON key = column2', 2);
     this.#positions = new Map(reader.prepare('SELECT * FROM positions').raw().all() as [number, number][]);
   }
 
   async read(partition: number, keys: string[]): Promise<Snapshot> {
     const [newer, older] = [this.#newer.get(partition)?.rows, this.#older.get(partition)?.rows];
-    const valueOf = (key: string): string | undefined => {
+    const wanted: [place: number, key: string][] = [];
+    const values = keys.map((key, place) => {
       const unsaved = newer?.has(key) ? newer.get(key) : older?.get(key);
-      if (unsaved !== undefined) return unsaved ?? undefined;
-      return (this.#read.row.get([`${partition}/${key}`]) as [string] | undefined)?.[0];
-    };
-    return { position: this.#positions.get(partition) ?? 0, values: keys.map(valueOf) };
+      if (unsaved === undefined) wanted.push([place, `${partition}/${key}`]);
+      return unsaved ?? undefined;
+    });
+    if (wanted.length < BULK_READ_KEYS) {
+      for (const [place, key] of wanted) values[place] = (this.#read.row.get([key]) as [string] | undefined)?.[0];
+    } else {
+      for (const [place, value] of this.#readRows.all<[number, string]>(wanted.flat())) values[place] = value;
+    }
+    return { position: this.#positions.get(partition) ?? 0, values };
   }
 
   async scan(partition: number, range: Range): Promise<string[]> {
@@ -120,7 +144,7 @@ export class SqliteStore implements Store {
   #save(): Promise<void> {
     if (this.#older.size === 0) [this.#older, this.#newer, this.#bytes] = [this.#newer, this.#older, 0];
     const write = (): void => this.#older.forEach((unsaved, partition) => this.#writeOut(partition, unsaved));
-    return (this.#saving = transaction(this.#writer, write)
+    return (this.#saving = transaction(this.#writer, write, { last: PUT_IN_PLACE })
       .then(() => this.#older.clear())
       .finally(() => {
         this.#saving = undefined;
@@ -129,13 +153,9 @@ export class SqliteStore implements Store {
   }
 
   #writeOut(partition: number, unsaved: Unsaved): void {
-    const [put, drop]: [string[], string[]] = [[], []];
-    for (const [key, value] of unsaved.rows) {
-      if (value === null) drop.push(`${partition}/${key}`);
-      else put.push(`${partition}/${key}`, value);
-    }
-    this.#write.drop.run(drop);
-    this.#write.put.run(put);
+    const changes: (string | null)[] = [];
+    for (const [key, value] of unsaved.rows) changes.push(`${partition}/${key}`, value);
+    this.#write.change.run(changes);
     this.#write.unmark.run(unsaved.marks('removed').map((mark) => `${partition}/${mark}`));
     this.#write.mark.run(unsaved.marks('added').map((mark) => `${partition}/${mark}`));
     this.#write.move.run([partition, unsaved.position]);

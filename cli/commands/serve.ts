@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { setFlagsFromString } from 'node:v8';
 import { UsageError } from '../output.ts';
 import { createLogger } from '../wiring/logger.ts';
 import { SERVICES, startServer, type ServiceName } from '../wiring/server.ts';
@@ -28,6 +29,8 @@ export async function serve({ policy, data, port, host, only }: Options): Promis
   if (!policyFile && services.includes('router')) {
     throw new UsageError(`There is no ${DEFAULT_POLICY} here. Give --policy FILE, or write one with \`passdown init\``);
   }
+  // On a large machine V8 lets the heap reach four times what is in use before it collects.
+  setFlagsFromString('--heap-growing-percent=80');
   const logger = createLogger(process.env);
   const stop = new AbortController();
   let failure: unknown;

@@ -1,20 +1,22 @@
 // RFC 6962 trees. Written here because no well-kept package makes them. Sizes can pass 2^32, so no bit shifts.
-import { createHash } from 'node:crypto';
+import { sha256 } from '../canonical.ts';
 
 export const HASH_BYTES = 32;
 const [LEAF, NODE] = [Buffer.from([0]), Buffer.from([1])];
 
+const hashOfParts = (...parts: Uint8Array[]): Buffer => Buffer.from(sha256(Buffer.concat(parts)), 'hex');
+
 export function leafHash(data: string | Uint8Array): Buffer {
-  return createHash('sha256').update(LEAF).update(data).digest();
+  return hashOfParts(LEAF, typeof data === 'string' ? Buffer.from(data) : data);
 }
 
 export function nodeHash(left: Uint8Array, right: Uint8Array): Buffer {
-  return createHash('sha256').update(NODE).update(left).update(right).digest();
+  return hashOfParts(NODE, left, right);
 }
 
 /** The root over the roots of adjacent complete subtrees, largest first. */
 export function foldRoots(roots: readonly Buffer[]): Buffer {
-  return roots.length === 0 ? createHash('sha256').digest() : roots.reduceRight((right, left) => nodeHash(left, right));
+  return roots.length === 0 ? hashOfParts() : roots.reduceRight((right, left) => nodeHash(left, right));
 }
 
 /** How many hashes a tree of this size has completed: its leaves and every full subtree. */

@@ -58,10 +58,13 @@ export class KafkaTransport implements Transport {
   }
 
   supply(lease_seconds: number | undefined): Supply {
-    return new Offers(this.#log, this.#runtime, TOPIC.agent(this.#agent), async ({ request_id, lease }, signal) => {
+    return new Offers(this.#log, this.#runtime, TOPIC.agent(this.#agent), async (offer, signal) => {
+      const { request_id, lease } = offer;
       const call: Call = { type: 'handoff.claim', request_id, body: { lease, lease_seconds }, commandId: randomUUID() };
       try {
-        return (await retrying(Infinity, signal, () => this.#exchange(call))) as Grant;
+        const grant = (await retrying(Infinity, signal, () => this.#exchange(call))) as Grant;
+        // The grant is brief. While the offer's lease is good, so are its hops.
+        return { ...grant, handoff: { ...offer.handoff, ...grant.handoff, hops: (offer.handoff as Handoff).hops } };
       } catch (error) {
         if (error instanceof PassdownError && (error.status === 409 || error.status === 404)) return undefined;
         throw error;

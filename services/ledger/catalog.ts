@@ -14,6 +14,9 @@ const TABLES = `
   CREATE TABLE IF NOT EXISTS spans (
     task_id TEXT, seq INTEGER, start INTEGER NOT NULL, length INTEGER NOT NULL, PRIMARY KEY (task_id, seq)) WITHOUT ROWID`;
 
+/** Spans are lined up in memory, and the commit's thread finds their places in the file. */
+const PUT_IN_PLACE = 'INSERT OR IGNORE INTO spans SELECT * FROM new_spans; DELETE FROM new_spans';
+
 export interface ShardHead {
   installation: string;
   /** How many records. */
@@ -41,7 +44,8 @@ export class Catalog {
 
   constructor(path: string) {
     this.#db = openDatabase(path, { format: 1, tables: TABLES, exclusive: false });
-    this.#addSpans = new Bulk(this.#db, 'INSERT OR IGNORE INTO spans VALUES ROWS', 4);
+    this.#db.exec('CREATE TEMP TABLE new_spans AS SELECT * FROM spans LIMIT 0');
+    this.#addSpans = new Bulk(this.#db, 'INSERT INTO new_spans VALUES ROWS', 4);
     this.#moveHead = this.#db.prepare(`
       INSERT INTO heads VALUES (?, ?, ?) ON CONFLICT (shard) DO UPDATE
       SET position = excluded.position, head = excluded.head WHERE excluded.position > position`);
@@ -58,7 +62,7 @@ export class Catalog {
       this.#addSpans.run(spans.flatMap(({ task_id, seq, start, length }) => [task_id, seq, start, length]));
       this.#moveHead.run([shard, head.progress.position, JSON.stringify(head)]);
     };
-    const committed = this.#lastCommit.then(() => transaction(this.#db, write));
+    const committed = this.#lastCommit.then(() => transaction(this.#db, write, { last: PUT_IN_PLACE }));
     this.#lastCommit = committed.catch(() => {});
     return committed;
   }

@@ -24,6 +24,8 @@ export class Outbox {
   }
 
   async send(letters: Letter[], policy: Policy): Promise<void> {
+    const whole = letters.flatMap(({ handoff, full }) => (handoff && full ? handoff : []));
+    await this.#bus.payloads.preload(this.#partition, whole);
     await Promise.all(
       [...groupBy(letters, ({ agent }) => agent)].map(([agent, own]) => this.#sendTo(agent, own, policy)),
     );

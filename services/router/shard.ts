@@ -15,7 +15,7 @@ import { MAX_BATCH_BYTES } from '../../schemas/limits.ts';
 import type { Outbox } from './outbox.ts';
 import { Overtaken, rowCache, Workspace, type RowCache } from './workspace.ts';
 
-const CACHE_BYTES = 16 * 1024 * 1024;
+const CACHE_BYTES = 8 * 1024 * 1024;
 const FORGET_EVERY_MS = 10_000;
 const FORGET_AT_ONCE = 2000;
 

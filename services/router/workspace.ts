@@ -22,6 +22,13 @@ export function rowCache(bytes: number): RowCache {
   return new LRUCache({ maxSize: bytes });
 }
 
+/** What has ended is seldom read again. Keeping it would push out what is open, and burden the collector. */
+function isLive(key: string, row: unknown): boolean {
+  if (key.startsWith('handoff/')) return !(row as HandoffState).ending;
+  if (key.startsWith('task/')) return (row as Tables['task']).waiting.length > 0;
+  return !key.startsWith('reply/');
+}
+
 /** The state for one batch: rows as the store has them at one position, and the batch's changes on top. */
 export class Workspace implements State {
   readonly #store: Store;
@@ -130,7 +137,7 @@ export class Workspace implements State {
   }
 
   #remember(key: string, row: unknown, size: number | undefined): void {
-    if (size === undefined || key.startsWith('reply/')) this.#cache.delete(key);
+    if (size === undefined || !isLive(key, row)) this.#cache.delete(key);
     else this.#cache.set(key, row as object, { size });
   }
 
