@@ -4,9 +4,7 @@ const WORKSPACE = 'services/router/workspace.ts';
 const UPKEEP = 'services/router/upkeep.ts';
 const DECIDE = 'core/rules/decide.ts';
 const ATTEMPTS = 'core/contacts/attempts.ts';
-const COMMIT = /async commit\([^{]*\{/;
-const forgetting = (rows) =>
-  `$& for (const [key, row] of this.#changed) if (${rows}) this.#changed.set(key, undefined);`;
+const DELETES = 'row === undefined ? null';
 
 export const REMOVALS = [
   ['A repeat gets the stored reply', DECIDE, 'if (stored && stored.keep_until > now) {', 'if (false) {'],
@@ -14,8 +12,8 @@ export const REMOVALS = [
   ['A state read is checked against the store’s position', WORKSPACE, 'position !== this.#position', 'false'],
   ['Due deadlines fire before every command', DECIDE, 'command.request_id ? [command.request_id] : []', '[]'],
   ['A tick is sent while a deadline is due', UPKEEP, 'await this.#tick(signal)', 'undefined'],
-  ['A closed handoff is kept for ever', WORKSPACE, COMMIT, forgetting('row?.ending')],
-  ['A task’s last hop is kept for ever', WORKSPACE, COMMIT, forgetting('row?.last_hop_hash && !row.waiting.length')],
+  ['A closed handoff is kept for ever', WORKSPACE, DELETES, '!row || row.ending ? null'],
+  ['A task’s last hop is kept for ever', WORKSPACE, DELETES, '!row || row.waiting?.length === 0 ? null'],
   ['Reads wait until a rebuild has reached the tail', SHARD, 'reader.progress.position >= end', 'true'],
 
   ['Only a batch that lands right after the known tail has won', SHARD, /!== position\s*\)/, '< 0)'],
@@ -46,10 +44,13 @@ export const REMOVALS = [
   ['A late copy of a policy changes nothing', 'core/rules/control.ts', /body\.version > \(.*?\?\? 0\)/, 'true'],
   ['An answer needs the current lease', 'core/rules/access.ts', 'token !== lease.token', 'false'],
   [
-    'A person is known by kind, not by name',
+    'An agent cannot answer a person’s step',
     'core/rules/answer.ts',
-    "r.actor.kind === 'agent'",
-    "r.actor.kind === 'agent' && body.lease !== undefined",
+    /const byAgent = .*\n.*\n *else asPerson\(r\);/,
+    `const posing = r.actor.kind === 'agent' && !r.handoff.ending && !currentHop(r.handoff).step.agent;
+     const byAgent = r.actor.kind === 'agent' && !posing;
+     if (byAgent) asHolder(r, body.lease);
+     else if (!posing) asPerson(r);`,
   ],
   [
     'A supervised handoff needs a sign-in',
