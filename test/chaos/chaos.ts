@@ -86,15 +86,17 @@ async function audit(fleet: Fleet) {
     folders.unshift(out);
   }
   const [newest, older] = folders;
+  const failures = [];
+  const failed = ({ message }: Error) => (failures.push(message), {});
   const [tasks, { decisions, different }] = await Promise.all([
     readExport(newest),
-    fleet.cli(['replay', '--from', newest]),
-    fleet.cli(['ledger', 'verify', newest, '--key', key, ...(older ? ['--since', older] : [])]),
+    fleet.cli(['replay', '--from', newest]).catch(failed),
+    fleet.cli(['ledger', 'verify', newest, '--key', key, ...(older ? ['--since', older] : [])]).catch(failed),
   ]);
-  return { tasks, ledger: { records, decisions, different } };
+  return { tasks, failures, ledger: { records, decisions, different } };
 }
 
-/** Rejects if the run could not be finished, or the ledger does not verify or replay. */
+/** Rejects if the run could not be finished. */
 export async function chaos(options: ChaosOptions) {
   const began = Date.now();
   const stack = options.mode === 'cluster' ? await startStack({ brokers: 3 }) : undefined;
@@ -122,9 +124,9 @@ export async function chaos(options: ChaosOptions) {
     await until(() => load.open === 0, load, options);
     await load.stop();
     options.say?.('Checking the ledger');
-    const { tasks, ledger } = await audit(fleet);
+    const { tasks, failures, ledger } = await audit(fleet);
     const lateMs = [...tasks.values()].flatMap((task) => task.lateMs).sort((a, b) => a - b);
-    const problems = [...fleet.crashes, ...load.errors, ...judge({ ...load, ...phone }, tasks)];
+    const problems = [...failures, ...fleet.crashes, ...load.errors, ...judge({ ...load, ...phone }, tasks)];
     if (problems.length > 0) options.say?.(fleet.logs());
     return {
       seed: options.seed,

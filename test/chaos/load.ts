@@ -8,8 +8,9 @@ import { aRequest } from '../support/requests.ts';
 import { Callers } from './callers.ts';
 import type { Fleet } from './fleet.ts';
 
-/** In an outage the load stops growing once this many seconds of it are open. */
-const MAX_OPEN_SECONDS = 15;
+/** Few more are open than ended in the last six seconds, so that a slow machine is kept busy and not swamped. */
+const WINDOW_MS = 6000;
+const ALWAYS_OPEN = 150;
 const CALL_EVERY = 97;
 const LEASE_SECONDS = 20;
 
@@ -98,10 +99,14 @@ export class Load {
   };
 
   async #pace(perSecond: number): Promise<void> {
+    const recent = [];
     for (let last = Date.now(), owed = 0; this.#starting; await sleep(50)) {
       owed = Math.min(owed + ((Date.now() - last) * perSecond) / 1000, perSecond);
       last = Date.now();
-      for (; owed >= 1 && this.open < MAX_OPEN_SECONDS * perSecond; owed--)
+      recent.push({ at: last, ended: this.ended });
+      while (recent[0].at < last - WINDOW_MS) recent.shift();
+      const room = ALWAYS_OPEN + this.ended - recent[0].ended;
+      for (; owed >= 1 && this.open < room; owed--)
         void this.#handOff(this.stories.size)
           .catch(this.#failed)
           .finally(() => this.ended++);
