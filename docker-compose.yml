@@ -47,6 +47,8 @@ services:
     environment:
       <<: *environment
       PASSDOWN_LEDGER_URL: http://ledger:8080
+      PASSDOWN_NOTIFIER_URL: http://notifier:8080
+      PASSDOWN_PUBLIC_URL:
     ports: ['127.0.0.1:8080:8080']
     volumes: [gateway:/data]
 
@@ -58,6 +60,20 @@ services:
   notifier:
     <<: *service
     command: serve --only notifier --policy /etc/passdown/passdown.yaml --data /data --host 0.0.0.0 --port 8080
+    environment:
+      <<: *environment
+      # Taken from .env where they are set. docs/people.md leads to each channel's page.
+      PASSDOWN_PUBLIC_URL:
+      PASSDOWN_WEBHOOK_SECRET:
+      PASSDOWN_SMTP_URL:
+      PASSDOWN_EMAIL_FROM:
+      PASSDOWN_SLACK_BOT_TOKEN:
+      PASSDOWN_SLACK_APP_TOKEN:
+      PASSDOWN_SLACK_SIGNING_SECRET:
+      PASSDOWN_TWILIO_ACCOUNT_SID:
+      PASSDOWN_TWILIO_AUTH_TOKEN:
+      PASSDOWN_TWILIO_VOICE_FROM:
+      PASSDOWN_TWILIO_SMS_FROM:
     volumes: [notifier:/data, *policy]
 
   # One broker survives a killed process but not a power cut: Kafka's durability comes from replicas.

@@ -11,7 +11,8 @@ export interface Subject {
   supervised: boolean;
 }
 
-export const KEY = { listen: '1', decline: '0', optOut: '9', again: '*', confirm: '#' } as const;
+/** The confirming key is no choice's key, and not the pound key, which people press by habit after a number. */
+export const KEY = { listen: '1', decline: '0', optOut: '9', confirm: '7' } as const;
 
 const TITLE_CHARACTERS = 200;
 const SUMMARY_CHARACTERS = 600;
@@ -75,7 +76,7 @@ export function briefingOf(subject: Subject): string {
 }
 
 export function confirmationOf(label: string): string {
-  return `You chose: ${sentence(label)} Press the pound key to confirm, or star to go back.`;
+  return `You chose: ${sentence(label)} Press ${KEY.confirm} to confirm, or star to go back.`;
 }
 
 /** Why a question cannot be put in a call, if it cannot. A supervised call only points to the inbox. */

@@ -23,7 +23,10 @@ const OWNER = "(?:(?:your|the|a|an|their|his|her) (?:(?!(?:to|of|for|is|was|if|t
 /** After these the secret is the topic, and not the thing that is wanted. */
 const TOPIC =
   'reset|polic|rotat|expir|manager|change|field|length|requirement|rule|still|valid|stor|leak|compromis|to be|limit|quota';
-const ASKS_FOR_SECRET = new RegExp(`\\b(?:${ASKS}) ${OWNER}(?:${SECRET})\\b(?!'s| (?:${TOPIC}))`);
+/** "She could not enter the password" tells of somebody else. With "your", it is a request whatever comes before. */
+const REPORTED = "(?:not|n't|never|(?<!you) to|\\b(?:they|he|she|who|users?|customers?))";
+const ASKING = `\\b(?:(?<!${REPORTED} )(?:${ASKS})|(?:${ASKS})(?= your))`;
+const ASKS_FOR_SECRET = new RegExp(`${ASKING} ${OWNER}(?:${SECRET})\\b(?!'s| (?:${TOPIC}))`);
 
 export function asksForSecret(text: string): boolean {
   const plain = text

@@ -18,7 +18,7 @@ export async function startPhone(fleet: Fleet) {
       // A slow provider gives the faults time to strike between the grant and the report.
       await sleep(1000);
       // A callback that meets a dead notifier is lost, as it would be.
-      void (picksUp ? call.play(['1', '1', '#']) : call.hangUp('no-answer')).catch(() => {});
+      void (picksUp ? call.play(['1', '1', '7']) : call.hangUp('no-answer')).catch(() => {});
     },
   });
   Object.assign(fleet.env, twilio.env, { PASSDOWN_PUBLIC_URL: notifiers[0] });

@@ -89,7 +89,7 @@ test(
       const calls = batch.flatMap(twilio.callsAbout);
       await eventually(async () => expect((await readAll(batch)).every(({ request_id }) => request_id)).toBe(true));
       await Promise.all(
-        calls.map((call, n) => ((n + kill) % 2 ? (call.status = 'no-answer') : call.play(['1', '2', '#']))),
+        calls.map((call, n) => ((n + kill) % 2 ? (call.status = 'no-answer') : call.play(['1', '2', '7']))),
       );
     }
 

@@ -55,7 +55,7 @@ export function sipSuite() {
     await phone.hears(briefing);
     phone.press('2');
     await phone.hears(confirmationOf('Clear it'));
-    phone.press('#');
+    phone.press('7');
     expect(await result).toMatchObject({ status: 'completed', choice: 'clear', signoffs: [{ channel: 'sip' }] });
     await phone.until('CALL_CLOSED');
     expect(await phone.hasHeard(CONTEXT)).toBe(false);

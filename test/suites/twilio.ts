@@ -73,7 +73,7 @@ export function twilioSuite(people) {
     test.each([
       ['an unconfirmed key', ['1', '2', ''], 'not_confirmed'],
       ['one key pressed again and again', Array(12).fill('1'), 'too_many_keys'],
-      ['a key that is no choice', ['1', '5', '#', ''], 'no_choice'],
+      ['a key that is no choice', ['1', '5', '7', ''], 'no_choice'],
     ])('with %s is unanswered', async (_name, keys, detail) => {
       const { call, site, id } = await called();
       await call.play(keys);
@@ -88,7 +88,7 @@ export function twilioSuite(people) {
       expect((await site.read(id)).status).toBe('awaiting_human');
       for (const key of ['*', '2']) await call.press(key);
       const confirm = call.gather.action;
-      for (const Digits of ['#', '#'])
+      for (const Digits of ['7', '7'])
         expect(await call.follow(confirm, { Digits })).toContain('Recorded: you chose "Clear it"');
       expect(await site.read(id)).toMatchObject({ choice: 'clear', contacts: [{ status: 'delivered' }] });
     });
@@ -118,7 +118,7 @@ export function twilioSuite(people) {
       failing(person, 'lose');
       const id = await person.ask();
       await untilContacts(id, 'phone unconfirmed no_response');
-      await twilio.callsAbout(id)[0].play(['1', '1', '#']);
+      await twilio.callsAbout(id)[0].play(['1', '1', '7']);
       expect((await site.read(id)).choice).toBe('report');
       expect(twilio.callsAbout(id)).toHaveLength(1);
     });

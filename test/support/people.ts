@@ -152,7 +152,7 @@ export class People {
       phone: {
         sent: twilio.callsAbout,
         read: async (call) => (await call.play(['1']), call.heard.join(' ')),
-        answer: (call, number) => call.play(['1', String(number), '#']),
+        answer: (call, number) => call.play(['1', String(number), '7']),
         told: (id) => twilio.callsAbout(id)[0].status === 'canceled',
         async note({ phone }) {
           const call = await take(() => twilio.calls.filter(({ to }) => to === phone));

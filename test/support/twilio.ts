@@ -84,7 +84,7 @@ class Twilio {
   texts = [];
   /** What Twilio would have refused. A test ends by expecting none. */
   problems = [];
-  /** Gets each new call, before the response goes out. `call.play(['1', '2', '#'])` picks the second choice. */
+  /** Gets each new call, before the response goes out. `call.play(['1', '2', '7'])` picks the second choice. */
   onCall = (_call) => {};
   /** May wait. Gives `{status, body}` to refuse a request, or 'lose' to carry it out and drop the response. */
   intercept = async (_request) => undefined;
