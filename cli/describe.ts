@@ -60,6 +60,10 @@ export function eventDetail(event: Event): string {
       return `${event.data.error.code}: ${event.data.error.message}`;
     case 'handoff.accepted':
       return event.data.title;
+    case 'check.made':
+      return event.data.reasons.map(({ detail }) => detail).join('; ') || 'proceed';
+    case 'outcome.recorded':
+      return `${event.data.agent} was ${event.data.correct ? 'right' : 'wrong'}`;
     case 'hop.added':
       return hopLine(event.data.hop);
     default: {
