@@ -1,5 +1,5 @@
 // The package as users get it. It needs the npm registry, or a cache of it.
-import { cpSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
@@ -41,21 +41,15 @@ let folder;
 beforeAll(() => void (folder = scratch()));
 afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
-/** A copy with nothing built, so that a stale dist/ cannot hide a gap in the build. */
-function sourceCopy(name) {
-  const copy = join(folder, name);
-  cpSync(ROOT, copy, { recursive: true, filter: (path) => !NOT_SOURCE.includes(basename(path)) });
-  return copy;
-}
-
 async function tarball() {
-  const source = sourceCopy('to-pack');
-  symlinkSync(join(ROOT, 'node_modules'), join(source, 'node_modules'));
-  return join(source, (await succeed(source, 'npm', 'pack')).trim().split('\n').at(-1));
+  const printed = await succeed(ROOT, 'npm', 'pack', '--silent', '--pack-destination', folder);
+  return join(folder, printed.trim().split('\n').at(-1));
 }
 
+/** The working tree with nothing built, so that a stale dist/ cannot hide a gap in the build. */
 async function gitUrl() {
-  const source = sourceCopy('repository');
+  const source = join(folder, 'repository');
+  cpSync(ROOT, source, { recursive: true, filter: (path) => !NOT_SOURCE.includes(basename(path)) });
   const git = (...args) => succeed(source, 'git', '-c', 'user.name=test', '-c', 'user.email=test@example.com', ...args);
   await git('init', '-q');
   await git('add', '.');
