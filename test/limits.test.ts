@@ -1,5 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { DoorWindow } from '../services/gateway/door-window.ts';
 import { Waits } from '../services/gateway/http.ts';
 import { Rates } from '../services/gateway/rates.ts';
 import { Turns } from '../services/gateway/turns.ts';
@@ -118,6 +119,22 @@ describe('the gateway’s limits', () => {
     await expect(calls[1001]).rejects.toMatchObject({ code: 'rate_limited' });
     void turns.take({ kind: 'agent', id: 'b' }, 2 ** 25, () => new Promise(() => {}));
     await expect(turns.take({ kind: 'agent', id: 'b' }, 1, async () => {})).rejects.toMatchObject({ status: 429 });
+  });
+
+  test('stop reading a flooded topic until the router has caught up', async () => {
+    const listeners = new Map();
+    const window = new DoorWindow({
+      runtime: { now: () => 0, setTimer: () => () => {} },
+      notices: { on: (key, listener) => (listeners.set(key, listener), () => listeners.delete(key)) },
+      rows: { one: async () => undefined },
+    });
+    const half = (name) => Array.from({ length: 500 }, (_, index) => ({ id: `${name}${index}`, partition: 0 }));
+    const { signal } = new AbortController();
+    await window.pass(half('first'), signal);
+    const passing = window.pass(half('second'), signal);
+    expect(await Promise.race([passing, new Promise((resolve) => setImmediate(resolve, 'held'))])).toBe('held');
+    listeners.get('reply/first499')();
+    await passing;
   });
 
   test('bound the calls that wait, for each caller and for all', () => {
