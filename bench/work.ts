@@ -24,7 +24,8 @@ export function requestOf(run: string, n: number): Request & { question: object 
       summary:
         `Alert ${id}: nine cash deposits just under the reporting limit in six days. The account was quiet for ` +
         'two years before that, and its stated business, a flower shop, does not explain cash on this scale. ' +
-        'The money left within a day each time, to one account that was opened last month.',
+        'The money left within a day each time, to one account that was opened last month. The customer was ' +
+        'asked about it at the last review, and said that the cash came from weddings and market stalls.',
       facts: { deposits: 9, days: 6, total: 86_000 + (n % 997), currency: 'EUR', earlier_alerts: n % 3 },
       pointers: [`txn://${id}`, `alert://${id}`],
       trace: BRANCHES.map((branch, step) => ({

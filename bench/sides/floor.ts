@@ -90,9 +90,9 @@ export const sides: Sides = {
   async worker() {
     const kafka = floorKafka();
     const send = await sender(kafka);
-    const answer = ({ key, value }: Message): Message => ({
-      key,
-      value: JSON.stringify({ ...ANSWER, request: JSON.parse(String(value)) as object }),
+    const answer = ({ value }: Message): Message => ({
+      key: (JSON.parse(String(value)) as { task_id: string }).task_id,
+      value: JSON.stringify(ANSWER),
     });
     await read(kafka, ['offers'], (messages) => send('answered', messages.map(answer)));
   },

@@ -1,0 +1,19 @@
+// Only that the benchmark runs and reports. Its figures mean nothing on a machine that is running other tests.
+import { execFile } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+import { expect, test } from 'vitest';
+
+const BENCH = fileURLToPath(new URL('../../bench/main.ts', import.meta.url));
+
+test('the quick benchmark takes every contender round, and gives its ratios', { timeout: 600_000 }, async () => {
+  const args = ['--import', 'tsx', BENCH, '--quick', '--json'];
+  const { stdout } = await promisify(execFile)(process.execPath, args, { timeout: 590_000 });
+  const { contenders, throughput_vs_bullmq, p50_vs_bullmq } = JSON.parse(stdout);
+  expect(Object.keys(contenders)).toEqual(['embedded', 'kafka', 'bullmq', 'floor']);
+  for (const name of ['embedded', 'kafka']) {
+    const [ours, theirs] = [contenders[name], contenders.bullmq];
+    expect(throughput_vs_bullmq[name] / (ours.trips_per_second / theirs.trips_per_second)).toBeCloseTo(1, 1);
+    expect(p50_vs_bullmq[name] / (ours.one_in_flight.p50_ms / theirs.one_in_flight.p50_ms)).toBeCloseTo(1, 1);
+  }
+});
