@@ -86,7 +86,7 @@ export interface LiveUpdate {
 export interface Tally {
   name: string;
   total: number;
-  /** By terminal status, with `open` for the rest. */
+  /** By terminal status, or `open`. A completed action counts as `approved` or `rejected` instead. */
   outcomes: Record<string, number>;
   median_answer_ms: number | null;
 }

@@ -6,7 +6,7 @@ import { inboxSettingsOf } from '../cli/wiring/inbox.ts';
 import { issueToken, secretOf } from '../cli/wiring/secrets.ts';
 import { hashOf } from '../core/canonical.ts';
 import { personOf } from '../services/gateway/inbox/oidc.ts';
-import { changesOf, readDraft } from '../services/gateway/web/handoff/edits.ts';
+import { changesOf, readDraft, wordDifference } from '../services/gateway/web/handoff/edits.ts';
 import { aPayment, INBOX_POLICY, linkFor, Visitor } from './support/inbox.ts';
 import { Partition } from './support/partition.ts';
 import { aRequest, PAYMENT } from './support/requests.ts';
@@ -159,6 +159,16 @@ describe('deciding', () => {
     expect(JSON.stringify(review)).not.toContain('Nine deposits');
   });
 
+  test('the difference of two texts loses no character of either', () => {
+    const middle = { before: 'appeal in ', removed: '180', added: '60', after: ' days' };
+    expect(wordDifference('appeal in 180 days', 'appeal in 60 days')).toEqual(middle);
+    const texts = ['', 'a', 'a a', 'a a a', ' a\n', 'a b a', 'b'];
+    for (const [from, to] of texts.flatMap((one) => texts.map((other) => [one, other]))) {
+      const { before, removed, added, after } = wordDifference(from, to);
+      expect([before + removed + after, before + added + after]).toEqual([from, to]);
+    }
+  });
+
   test('what is typed keeps the argument’s type, or is refused', () => {
     const read = (text, old) => readDraft(text, old).value;
     expect([read(' 50 ', 500), read('50', '500'), read('false', true), read('[1]', [])]).toEqual([
@@ -204,12 +214,14 @@ describe('lists', () => {
     const ask = (fields) => site.request('stranger', aRequest({ handoff_reason: 'cost_spike', ...fields }));
     const [late, answered, withdrawn] = [await ask({ capability: 'slow' }), await ask(), await ask()];
     await ann.answer(answered.request_id, { choice: 'clear' });
+    await ann.answer((await site.request('b', aPayment())).request_id, { choice: 'reject' });
     await site.act('agent:stranger', 'cancel', withdrawn.request_id);
     const { open, by_agent, by_reason } = (await auditor.get('overview')).body;
     const { created_at, last_updated_at } = await site.read(answered.request_id);
     const median_answer_ms = Date.parse(last_updated_at) - Date.parse(created_at);
     const tally = { total: 3, outcomes: { open: 1, completed: 1, cancelled: 1 }, median_answer_ms };
     expect(by_agent).toContainEqual({ name: 'stranger', ...tally });
+    expect(by_agent.find(({ name }) => name === 'b').outcomes.rejected).toBe(1);
     expect(by_reason).toContainEqual({ name: 'cost_spike', ...tally });
     expect(open).toMatchObject({ overdue: 1, most_overdue: [{ request_id: late.request_id }] });
   });

@@ -113,6 +113,7 @@ export async function webDemo(stage: Stage, narrator: Narrator, json: boolean): 
   narrator.chapter('Sign in. Each link works once; open the others in a private window');
   for (const [name, link] of Object.entries(links)) narrator.say(`${name.padEnd(11)} ${link}`);
   narrator.chapter('Answer in the inbox, and the agents react here. Ctrl+C ends the demo');
+  narrator.say('Where two must approve, a script signs as reviewer-2 a few seconds after reviewer-1.');
   if (json) console.log(JSON.stringify({ url: `${stage.url}/inbox`, links }));
   if (narrator.interactive) openBrowser(links['reviewer-1']);
   await interrupted;

@@ -18,24 +18,25 @@ interface Case {
   answerMs?: number;
 }
 
-function caseOf({
-  hops,
-  handoff_reason,
-  source_agent,
-  status,
-  ending,
-  created_at,
-  signoffs,
-  updated_at,
-  redemption,
-}: HandoffState): Case {
-  // A redemption moves `updated_at`, so a person's answer is timed by their sign-off.
-  const answeredAt = ending?.answered_by?.kind === 'human' ? signoffs.at(-1)?.at : redemption ? undefined : updated_at;
+function outcomeOf({ status, ending, action }: HandoffState): string {
+  if (status === 'completed' && action) return ending?.choice === 'approve' ? 'approved' : 'rejected';
+  return ending ? status : 'open';
+}
+
+/** A redemption moves `updated_at`, so a person's answer is timed by their sign-off, and an agent's only until then. */
+function answeredAt({ status, ending, signoffs, redemption, updated_at }: HandoffState): string | undefined {
+  if (status !== 'completed') return undefined;
+  if (ending?.answered_by?.kind === 'human') return signoffs.at(-1)?.at;
+  return redemption ? undefined : updated_at;
+}
+
+function caseOf(handoff: HandoffState): Case {
+  const at = answeredAt(handoff);
   return {
-    reason: hops[0]?.hop.handoff_reason ?? handoff_reason,
-    agent: source_agent,
-    outcome: ending ? status : 'open',
-    answerMs: status === 'completed' && answeredAt ? Date.parse(answeredAt) - Date.parse(created_at) : undefined,
+    reason: handoff.hops[0]?.hop.handoff_reason ?? handoff.handoff_reason,
+    agent: handoff.source_agent,
+    outcome: outcomeOf(handoff),
+    answerMs: at === undefined ? undefined : Date.parse(at) - Date.parse(handoff.created_at),
   };
 }
 
@@ -74,7 +75,7 @@ export async function overviewOf(desk: Desk, who: Principal, days: number): Prom
   for await (const { handoff } of scanHandoffs(desk, [INDEX.all], { reverse: true })) {
     if (handoff.created_at < since || cases.push(caseOf(handoff)) === MAX_SCANNED) break;
   }
-  const count = cases.filter(({ outcome }) => outcome === 'completed').length;
+  const count = cases.filter(({ answerMs }) => answerMs !== undefined).length;
   return {
     open,
     answers: { count, median_ms: answerTime(cases, 0.5), p90_ms: answerTime(cases, 0.9) },

@@ -20,7 +20,7 @@ export const MODES: Record<TransferMode, string> = {
 };
 
 const SIGN_INS: Record<string, string> = {
-  token: 'personal token',
+  token: 'token',
   login_link: 'one-time link',
   oidc: 'single sign-on',
 };

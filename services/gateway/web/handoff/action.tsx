@@ -4,14 +4,28 @@ import type { Action } from '../../../../schemas/bodies.ts';
 import type { Review } from '../../../../schemas/inbox.ts';
 import { Text, textOf, Value } from '../parts/values.tsx';
 import { span, visible } from '../words.ts';
-import { readDraft, same, type Drafts } from './edits.ts';
+import { readDraft, same, wordDifference, type Drafts } from './edits.ts';
 
 export interface Editing {
   drafts: Drafts;
   onDraft(name: string, text: string): void;
 }
 
+/** A value that is longer gets a line of its own, and only its changed words are marked. */
+const SHORT_CHARS = 40;
+
 function Difference({ from, to }: { from: unknown; to: unknown }): VNode {
+  if (typeof from === typeof to && textOf(from).length > SHORT_CHARS) {
+    const { before, removed, added, after } = wordDifference(textOf(from), textOf(to));
+    return (
+      <bdi class={typeof to === 'string' ? 'text' : 'text block'}>
+        {visible(before)}
+        {removed && <del>{visible(removed)}</del>}
+        {added && <ins>{visible(added)}</ins>}
+        {visible(after)}
+      </bdi>
+    );
+  }
   return (
     <span class="difference">
       <span class="unseen">changed from</span>
@@ -46,7 +60,7 @@ function Field({ name, value, editing }: { name: string; value: unknown; editing
         </select>
       )}
       {(typeof value === 'string' || typeof value === 'object') && (
-        <textarea {...shared} rows={shared.value.length > 40 ? 5 : 1} />
+        <textarea {...shared} rows={shared.value.length > SHORT_CHARS ? 5 : 1} />
       )}
       {reading.problem && (
         <span class="problem" role="alert">
@@ -81,7 +95,7 @@ export function ActionCard({ action, review: { handoff, irreversible }, editing 
       </div>
       <dl class="pairs">
         {Object.entries(action.args).map(([name, value]) => (
-          <div key={name} class={textOf(value).length > 40 ? 'wide' : ''}>
+          <div key={name} class={textOf(value).length > SHORT_CHARS ? 'wide' : ''}>
             <dt>
               <Text of={name} whole />
             </dt>

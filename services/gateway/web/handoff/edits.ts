@@ -47,3 +47,18 @@ export function changesOf(action: Action | undefined, drafts: Drafts): [name: st
   if (readings.some(({ problem }) => problem)) return undefined;
   return readings.filter(({ name, value }) => !same(value, action?.args[name])).map(({ name, value }) => [name, value]);
 }
+
+/** Two texts as the words that they begin and end with alike, and what each has between those. */
+export function wordDifference(from: string, to: string): Record<'before' | 'removed' | 'added' | 'after', string> {
+  const [old, next] = [from.split(/(\s+)/), to.split(/(\s+)/)];
+  const shortest = Math.min(old.length, next.length);
+  let [head, tail] = [0, 0];
+  while (head < shortest && old[head] === next[head]) head++;
+  while (head + tail < shortest && old.at(-1 - tail) === next.at(-1 - tail)) tail++;
+  return {
+    before: old.slice(0, head).join(''),
+    removed: old.slice(head, old.length - tail).join(''),
+    added: next.slice(head, next.length - tail).join(''),
+    after: old.slice(old.length - tail).join(''),
+  };
+}

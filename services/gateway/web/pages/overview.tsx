@@ -23,7 +23,9 @@ function Figure({ label, value, note }: { label: string; value: string; note: st
 }
 
 function Outcomes({ by, tallies, label }: { by: string; tallies: Tally[]; label(name: string): string }): VNode {
-  const columns = [...TERMINAL_STATUSES, 'open'].filter((status) => tallies.some(({ outcomes }) => outcomes[status]));
+  const columns = ['approved', 'rejected', ...TERMINAL_STATUSES, 'open'].filter((status) =>
+    tallies.some(({ outcomes }) => outcomes[status]),
+  );
   const most = tallies[0]?.total ?? 1;
   return (
     <section>
@@ -37,7 +39,7 @@ function Outcomes({ by, tallies, label }: { by: string; tallies: Tally[]; label(
               {columns.map((status) => (
                 <th key={status}>
                   <i class={`swatch ${status}`} />
-                  {sentence(status)}
+                  {status === 'completed' ? 'Answered' : sentence(status)}
                 </th>
               ))}
               <th>Median answer</th>

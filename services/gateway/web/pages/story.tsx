@@ -10,10 +10,11 @@ import { Blank, Notice, Pending } from '../parts/states.tsx';
 import { Fold, Some, Text, Value } from '../parts/values.tsx';
 import { MODES, sentence, signInWords } from '../words.ts';
 
-const TELLING = ['title', 'choice', 'why', 'handoff_reason', 'human', 'channel', 'outcome', 'detail', 'rationale'];
+const TELLING = ['choice', 'why', 'handoff_reason', 'human', 'channel', 'outcome', 'detail', 'rationale'];
 
 function detailOf({ type, data }: Event): string {
   if (type === 'hop.added') return `${data.hop.source_agent} → ${data.hop.target}, ${MODES[data.hop.transfer_mode]}`;
+  if (type === 'handoff.accepted') return data.title;
   if (type === 'command.refused') return data.error.message;
   if (type === 'action.edited') return JSON.stringify(data.action.args);
   if (type === 'signoff.added') {
