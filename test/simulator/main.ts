@@ -26,7 +26,7 @@ while (done < Number(seeds) && failed < Number(failures)) {
     console.log(describeFailure(result));
     failed++;
   }
-  if (done % 1000 === 0) console.log(progress());
+  if (done % 500 === 0) console.log(progress());
 }
 console.log(`${tally}\n${progress()}`);
 process.exitCode = failed > 0 ? 1 : 0;

@@ -16,6 +16,9 @@ const CALLS = ['missing_context', 'instruction_conflict'].map((handoff_reason) =
   question: QUESTION,
 }));
 
+/** Long enough for a silent notifier's grant to run out. Nobody touches such a handoff. */
+const LONG_SECONDS = 36;
+
 export class Crowd {
   /** Each handoff that was asked for, with its request. */
   asked = new Map();
@@ -81,7 +84,7 @@ export class Crowd {
   #reached(contact) {
     const [world, doors] = [this.#world, this.#doors];
     this.#told.contacts.push(contact);
-    if (contact.channel === 'webhook') return;
+    if (contact.channel === 'webhook' || this.asked.get(contact.request_id).expires_in_seconds === LONG_SECONDS) return;
     this.#maybe(0.3, 2000, () => pressKey(world, doors, this.#told, contact));
     if (contact.channel === 'phone')
       for (const share of [0.4, 0.3]) this.#maybe(share, 2000, () => callBack(world, doors, contact));
@@ -89,14 +92,13 @@ export class Crowd {
 
   async #ask(number, kind) {
     const [{ dice }, doors] = [this.#world, this.#doors];
-    // A few stay open long enough for a silent notifier's grant to run out.
-    const long = CALLS.includes(kind) && dice.chance(0.3);
+    const long = kind.handoff_reason === 'instruction_conflict' && dice.chance(0.6);
     const request = {
       task_id: `task-${dice.between(1, 4)}`,
       idempotency_key: `key-${number}`,
       title: 'A question',
       context: { summary: `Context ${doors.tag()}` },
-      expires_in_seconds: long ? 40 : dice.between(2, 7),
+      expires_in_seconds: long ? LONG_SECONDS : dice.between(2, 7),
       ...kind,
     };
     const id = requestIdOf('source', request.task_id, request.idempotency_key);
