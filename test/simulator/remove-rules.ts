@@ -37,13 +37,13 @@ async function firstFailure(seeds, file, contents) {
   return seed && { seed: Number(seed), why };
 }
 
-const chosen = REMOVALS.filter(([rule]) => new RegExp(process.argv[2] ?? '').test(rule));
-const sources = chosen.map(without);
+const pattern = new RegExp(process.argv[2] ?? '');
+const sources = REMOVALS.map(without);
 mkdirSync(pathOf('.cache'), { recursive: true });
 try {
   let highestSeed = 1;
-  for (const [index, [rule, file]] of chosen.entries()) {
-    if (sources[index] === undefined) continue;
+  for (const [index, [rule, file]] of REMOVALS.entries()) {
+    if (sources[index] === undefined || !pattern.test(rule)) continue;
     const failure = await firstFailure(MAX_SEEDS, file, sources[index]);
     console.log(`${rule}\n  ${failure ? `seed ${failure.seed}: ${failure.why}` : `NOT MISSED in ${MAX_SEEDS} seeds`}`);
     if (failure) highestSeed = Math.max(highestSeed, failure.seed);
