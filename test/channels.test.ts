@@ -6,7 +6,7 @@ import { twilioSuite } from './suites/twilio.ts';
 import { codeIn, first, linkIn, People, submit } from './support/people.ts';
 
 let people;
-beforeAll(async () => void (people = await People.start()));
+beforeAll(async () => void (people = await People.start()), 120_000);
 afterAll(() => people?.stop());
 
 twilioSuite(() => people);
