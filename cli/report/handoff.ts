@@ -80,6 +80,10 @@ function eventFields(event: Event, sources: Sources): Record<string, Part> {
     }
     case 'hop.added':
       return hopFields(event, sources);
+    case 'check.made': {
+      const { proceed, reasons } = event.data;
+      return { Verdict: proceed ? 'proceed' : 'stop', Reasons: list(reasons.map(({ detail }) => detail)) };
+    }
     case 'handoff.passed':
     case 'action.edited':
       return { 'New action': actionPart(event.data.action), 'Action hash': code(event.data.action_hash) };

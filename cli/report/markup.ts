@@ -40,5 +40,5 @@ export function fields(rows: Record<string, Part>): Markup {
 }
 
 export function folded(summary: Part, content: Part): Markup {
-  return markup`<details><summary>${summary}</summary>${content}</details>\n`;
+  return markup`<details><summary>${summary}</summary>${content}</details>`;
 }
