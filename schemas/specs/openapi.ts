@@ -54,6 +54,7 @@ function parametersOf({ path, query, repeatable }: Operation): object[] {
 }
 
 function requestBodyOf(body: NonNullable<Operation['body']>): object {
+  if (body === 'application/x-ndjson') return { required: true, content: { [body]: { schema: { type: 'string' } } } };
   if (body !== 'policy') {
     return {
       required: !body.safeParse({}).success,

@@ -15,7 +15,7 @@ export interface Operation {
   /** Empty where no token is needed. */
   callers: Actor['kind'][];
   query?: z.ZodObject;
-  body?: z.ZodType | 'policy';
+  body?: z.ZodType | 'policy' | 'application/x-ndjson';
   /** Whether it takes the header `Idempotency-Key`. */
   repeatable?: boolean;
   status?: number;
@@ -74,6 +74,8 @@ const ROWS: Row[] = [
     { callers: EVERYONE, response: LINES }],
   ['claim', 'post /v1/claims', 'Take work, under exclusive leases',
     { callers: AGENTS, body: bodies.Claims, response: z.strictObject({ claims: z.array(Grant) }) }],
+  ['batch', 'post /v1/batch', 'Make many calls in one request: two lines in, and one line out, for each',
+    { callers: AGENTS, body: LINES, response: LINES }],
   command('answer', 'Answer, as the lease’s holder or as a person', bodies.Answer, DECIDERS),
   command('decline', 'Refuse to answer', bodies.Decline, DECIDERS),
   command('pass', 'Add context and have the handoff routed afresh', bodies.Pass),

@@ -40,9 +40,9 @@ test.each(CALLERS)('Schemathesis finds no server error and no answer against the
   const parameters = { 'path.id': request_id, 'path.name': 'ann', 'query.wait': '0' };
   const lines = Object.entries(parameters).map(([name, value]) => `"${name}" = "${value}"`);
   writeFileSync(join(site.folder, 'schemathesis.toml'), `[parameters]\n${lines.join('\n')}\n`);
-  // `watchChanges` never ends, and `claim` waits for as long as its body says.
+  // `watchChanges` never ends, `claim` waits for as long as its body says, and `batch` is not JSON.
   const ids = OPERATIONS.filter(
-    (operation) => callerOf(operation) === who && !['watchChanges', 'claim'].includes(operation.id),
+    (operation) => callerOf(operation) === who && !['watchChanges', 'claim', 'batch'].includes(operation.id),
   );
   const { code, stdout } = await run(
     schemathesis,
