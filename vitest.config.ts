@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
@@ -8,6 +9,8 @@ export default defineConfig({
         test: {
           name: 'main',
           include: ['test/**/*.test.ts'],
+          // One for each core, and not one less: these tests spend much of their time waiting.
+          maxWorkers: Math.min(availableParallelism(), 8),
           exclude: ['test/node22/**', 'test/stack/**', 'test/data/**'],
           testTimeout: 60_000,
           hookTimeout: 60_000,

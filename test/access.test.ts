@@ -9,6 +9,7 @@ import { untilReady } from '../cli/wiring/processes.ts';
 import { issueToken, secretOf } from '../cli/wiring/secrets.ts';
 // From the build, which has the inbox's bundled files.
 import { SERVICES, startServer } from '../dist/cli/wiring/server.js';
+import { OPERATIONS } from '../schemas/specs/operations.ts';
 import { aPayment, INBOX_POLICY, Visitor } from './support/inbox.ts';
 import { aRequest } from './support/requests.ts';
 import { scratch } from './support/site.ts';
@@ -237,6 +238,12 @@ test('every route has a row, and every row a route', () => {
   // Fastify answers HEAD with the guard and the handler of GET.
   const served = new Set([...routes].map((route) => route.replace(/^HEAD/, 'GET')));
   expect([...served].sort()).toEqual([...new Set(TABLE.map(([route]) => route))].sort());
+});
+
+test('the OpenAPI document has every route but the pages and the providers’ callbacks', () => {
+  const documented = OPERATIONS.map(({ method, path }) => `${method.toUpperCase()} ${path.replace(/{(\w+)}/g, ':$1')}`);
+  const served = [...routes].filter((route) => /^(?!HEAD)\w+ \/(v1\/|(?!inbox$)[\w.]+$)/.test(route));
+  expect(documented.sort()).toEqual(served.sort());
 });
 
 test.each(TABLE)(
