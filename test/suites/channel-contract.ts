@@ -90,7 +90,7 @@ export function channelContract(channel, people) {
     });
 
     test('brings back a decline, which ends it', async () => {
-      const { end, sent, site, id } = await asked();
+      const { end, sent, id } = await asked();
       await end.answer(sent, 0);
       expect((await people().until(id, 'declined')).choice).toBeUndefined();
     });

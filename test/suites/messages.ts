@@ -90,7 +90,7 @@ export function messagesSuite(people) {
     });
 
     test('is answered over Socket Mode, also after Slack has dropped or renewed the connection', async () => {
-      const { site, slack, id, sent } = await asked('slack');
+      const { slack, id, sent } = await asked('slack');
       for (const drop of [
         (socket) => socket.terminate(),
         (socket) => socket.send('{"type":"disconnect","reason":"refresh_requested"}'),
@@ -114,7 +114,7 @@ export function messagesSuite(people) {
     });
 
     test('that is rejected shows as a failure, and one whose response is lost is not posted again', async () => {
-      const { site, slack, untilContacts } = people();
+      const { slack, untilContacts } = people();
       const person = await people().add(['slack']);
       const limited = { status: 429, headers: { 'retry-after': '1' }, body: { ok: false } };
       const faults = [{ body: { ok: false, error: 'msg_too_long' } }, 'lose', limited];
@@ -154,7 +154,7 @@ export function messagesSuite(people) {
   });
 
   test('the first answer wins, and everybody else is told', async () => {
-    const { site, slack, mail, twilio, routes } = people();
+    const { slack, mail, twilio, routes } = people();
     const human = { roles: ['team'] };
     const via = ['phone', 'email', 'slack'];
     await people().add(via, { human });

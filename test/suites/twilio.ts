@@ -60,7 +60,7 @@ export function twilioSuite(people) {
     });
 
     test('that reaches voicemail speaks no context, ends unanswered and is not made again', async () => {
-      const { call, site, id, twilio } = await called(['phone', 'phone']);
+      const { call, id, twilio } = await called(['phone', 'phone']);
       await call.play(['']);
       expect(await people().until(id, 'unanswered')).toMatchObject({
         contacts: [{ detail: 'no_key' }, { detail: 'already_called' }],
@@ -75,7 +75,7 @@ export function twilioSuite(people) {
       ['one key pressed again and again', Array(12).fill('1'), 'too_many_keys'],
       ['a key that is no choice', ['1', '5', '7', ''], 'no_choice'],
     ])('with %s is unanswered', async (_name, keys, detail) => {
-      const { call, site, id } = await called();
+      const { call, id } = await called();
       await call.play(keys);
       expect((await people().until(id, 'unanswered')).contacts).toMatchObject([{ detail }]);
     });
@@ -136,7 +136,7 @@ export function twilioSuite(people) {
     });
 
     test('is asked for again after a 429, and after nothing else', async () => {
-      const { twilio, site, untilContacts } = people();
+      const { twilio, untilContacts } = people();
       const person = await people().add(['phone']);
       failing(person, refusal(429, 20429), undefined, refusal(400, 21211), refusal(500, 20500));
       await untilContacts(await person.ask(), 'phone placed');
