@@ -61,6 +61,7 @@ export class HttpBatcher {
     const unwanted = new AbortController();
     const signals = new Set(calls.flatMap(({ signal }) => signal ?? []));
     const onAbort = (): void => {
+      if (open.size === 0) return;
       for (const call of open) if (call.signal?.aborted && open.delete(call)) call.reject(call.signal.reason);
       if (open.size === 0) unwanted.abort();
     };

@@ -89,8 +89,13 @@ export class HttpConnection {
           ...(body && { 'content-type': 'application/json' }),
           ...headers,
         },
-        signal,
       });
+      // Node's own `signal` option destroys the socket with an error. If the response has just ended, nothing listens
+      // for that error any more, and it ends the process.
+      const abort = (): void => void request.destroy();
+      if (signal?.aborted) abort();
+      signal?.addEventListener('abort', abort);
+      request.on('close', () => signal?.removeEventListener('abort', abort));
       request.on('response', resolve).on('timeout', () => request.destroy(new Error('no answer')));
       request.on('error', ({ code, message }: NodeJS.ErrnoException) => {
         const passing = !/CERT|SIGN|TLS|SSL|EPROTO/.test(code ?? '');
