@@ -1,8 +1,10 @@
 // Single requests to a broker. kafkajs's typings do not describe these calls' results.
 import { createRequire } from 'node:module';
 import type { Broker } from 'kafkajs';
+import { groupBy } from '../batches.ts';
 import { readBatches, type AbortedTransaction, type Fetched } from './record-batches.ts';
 
+const NOT_A_REPLICA = -1;
 const READ_COMMITTED = 1;
 /** Both what the broker sends, and about what one fetch may unpack to. */
 const MAX_RESPONSE_BYTES = 8 * 1024 * 1024;
@@ -27,10 +29,35 @@ interface FetchResponse {
 }
 
 const require = createRequire(import.meta.url);
-/** Version 11 of Fetch, which brokers have had since Kafka 2.3. */
-const fetchRequest = require('kafkajs/src/protocol/requests/fetch/v11/request') as (fields: object) => object;
+const Encoder = require('kafkajs/src/protocol/encoder') as new (bytes: number) => {
+  writeBuffer(bytes: Buffer): object;
+};
 /** Throws the first partition's error. */
 const { parse } = require('kafkajs/src/protocol/requests/fetch/v11/response') as { parse: unknown };
+
+/** Version 11 of Fetch, which brokers have had since Kafka 2.3. kafkajs would allocate two buffers for each partition. */
+function encode(wanted: Wanted[], waitMs: number): object {
+  const topics = groupBy(wanted, ({ topic }) => topic);
+  const out = Buffer.allocUnsafe(wanted.reduce((sum, { topic }) => sum + 34 + Buffer.byteLength(topic), 35));
+  let at = 0;
+  const int32s = (...values: number[]): void => values.forEach((value) => (at = out.writeInt32BE(value, at)));
+  int32s(NOT_A_REPLICA, waitMs, 1, MAX_RESPONSE_BYTES);
+  out[at++] = READ_COMMITTED;
+  int32s(0, -1, topics.size); // The id and the epoch that ask for no session.
+  for (const [topic, partitions] of topics) {
+    at = out.writeInt16BE(Buffer.byteLength(topic), at);
+    at += out.write(topic, at);
+    int32s(partitions.length);
+    for (const { partition, from, maxBytes } of partitions) {
+      int32s(partition, -1); // Whatever the leader's epoch.
+      at = out.writeBigInt64BE(BigInt(from), at);
+      int32s(-1, -1, maxBytes); // Only a replica says where its log starts.
+    }
+  }
+  int32s(0); // No topics to forget,
+  at = out.writeInt16BE(0, at); // and no rack.
+  return new Encoder(at).writeBuffer(out.subarray(0, at));
+}
 
 /** Finds each partition's batches and leaves them packed. */
 function decode(bytes: Buffer): FetchResponse {
@@ -59,17 +86,7 @@ export async function fetchFrom(broker: Broker, wanted: Wanted[], waitMs: number
   // The first partitions may fill the answer, so they take turns to be first.
   const start = Math.floor(Math.random() * wanted.length);
   const inTurn = [...wanted.slice(start), ...wanted.slice(0, start)];
-  const request = fetchRequest({
-    replicaId: -1,
-    isolationLevel: READ_COMMITTED,
-    maxWaitTime: waitMs,
-    minBytes: 1,
-    maxBytes: MAX_RESPONSE_BYTES,
-    topics: inTurn.map(({ topic, partition, from, maxBytes }) => ({
-      topic,
-      partitions: [{ partition, fetchOffset: String(from), maxBytes }],
-    })),
-  });
+  const request = { apiKey: 1, apiVersion: 11, apiName: 'Fetch', encode: () => encode(inTurn, waitMs) };
   const { connectionPool } = broker as unknown as { connectionPool: { send(call: object): Promise<FetchResponse> } };
   const { responses } = await connectionPool.send({ request, response: { decode, parse } });
   const byName = new Map(

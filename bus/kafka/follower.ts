@@ -20,6 +20,7 @@ interface Subscription extends Wanted {
 /** Serves many cursors, at most one for each partition, with one fetch at a time for each broker. */
 export class Follower {
   readonly #runtime: Runtime;
+  readonly #restMs: number;
   readonly #connection: Connection;
   readonly #subscriptions = new Map<string, Subscription>();
   /** The brokers that have a fetch in flight. */
@@ -29,7 +30,9 @@ export class Follower {
   #planAgain = false;
   #failures = 0;
 
-  constructor(kafka: Kafka, runtime: Runtime) {
+  /** After a fetch that found only a little, it rests for `restMs`, so that the next one finds more. */
+  constructor(kafka: Kafka, runtime: Runtime, restMs: number) {
+    this.#restMs = restMs;
     this.#runtime = runtime;
     this.#connection = new Connection(kafka);
   }
@@ -114,6 +117,8 @@ export class Follower {
         }
         if (records.length > 0) subscription.wake?.();
       });
+      const bytes = results.reduce((sum, result) => sum + result.bytes, 0);
+      if (this.#restMs > 0 && bytes < MAX_BATCH_BYTES) await sleep(this.#runtime, this.#restMs, this.#stop.signal);
     } catch (error) {
       if (errorTypeOf(error) === 'OFFSET_OUT_OF_RANGE') await this.#skipAgedOut(group).catch(() => {});
       await this.#backOff(error);

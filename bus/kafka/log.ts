@@ -1,6 +1,7 @@
 import type { Kafka } from 'kafkajs';
 import type { Closable, Cursor, Log, LogRecord, Outgoing, TopicSpec } from '../ports.ts';
 import { sleep, type Runtime } from '../runtime.ts';
+import { TOPIC } from '../topics.ts';
 import { ensureTopics } from './admin.ts';
 import { Appender } from './appender.ts';
 import { createKafka, errorTypeOf, type KafkaSettings } from './client.ts';
@@ -11,6 +12,8 @@ import { joinGroup } from './membership.ts';
 
 export const DEFAULT_PREFIX = 'passdown.';
 const QUICK_TRIES = 5;
+/** No handoff waits for those who follow `events`. */
+const EVENTS_REST_MS = 40;
 
 export class KafkaLog implements Log {
   readonly #settings: KafkaSettings;
@@ -19,7 +22,7 @@ export class KafkaLog implements Log {
   readonly #kafka: Kafka;
   readonly #appender: Appender;
   readonly #connection: Connection;
-  readonly #followers: Follower[] = [];
+  readonly #followers = { commands: [] as Follower[], events: [] as Follower[], others: [] as Follower[] };
 
   /** Connects when first used. */
   constructor(settings: KafkaSettings, runtime: Runtime) {
@@ -97,8 +100,13 @@ export class KafkaLog implements Log {
 
   follow(topic: string, partition: number, from: number): Cursor {
     const name = this.#prefix + topic;
-    let follower = this.#followers.find((candidate) => !candidate.has(name, partition));
-    if (!follower) this.#followers.push((follower = new Follower(this.#kafka, this.#runtime)));
+    // A fetch costs by the partitions that it names, and any record ends it. So the busy topics have their own.
+    const lane = topic === TOPIC.commands || topic === TOPIC.events ? (topic as 'commands' | 'events') : 'others';
+    let follower = this.#followers[lane].find((candidate) => !candidate.has(name, partition));
+    if (!follower) {
+      follower = new Follower(this.#kafka, this.#runtime, lane === 'events' ? EVENTS_REST_MS : 0);
+      this.#followers[lane].push(follower);
+    }
     return follower.follow(name, partition, from);
   }
 
@@ -137,7 +145,7 @@ export class KafkaLog implements Log {
   }
 
   async close(): Promise<void> {
-    for (const part of [this.#appender, this.#connection, ...this.#followers]) part.close();
+    for (const part of [this.#appender, this.#connection, ...Object.values(this.#followers).flat()]) part.close();
   }
 
   /** Tries a harmless request a few times, which covers a leader or a coordinator that is a moment late. */
