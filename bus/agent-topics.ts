@@ -1,5 +1,6 @@
 import { agentOf } from '../core/policy/lookup.ts';
 import { jsonSchema } from '../schemas/json-schema.ts';
+import { MAX_BATCH_BYTES, MAX_RECORD_BYTES } from '../schemas/limits.ts';
 import type { Policy } from '../schemas/policy.ts';
 import type { AgentRecord } from '../schemas/topics.ts';
 import { appendAll } from './batches.ts';
@@ -15,6 +16,21 @@ function once<T>(cache: Map<string, Promise<T>>, key: string, make: () => Promis
     promise.catch(() => cache.delete(key));
   }
   return promise;
+}
+
+/**
+ * Several signers can each give a large output. A record that the broker refused would stop its partition, so one that
+ * is too large goes without the parts that the handoff's own limit does not bound. They can still be read over HTTP.
+ */
+export function recordText(record: AgentRecord): string {
+  const text = JSON.stringify(record);
+  const room = MAX_RECORD_BYTES - MAX_BATCH_BYTES;
+  if (!record.handoff || text.length * 3 < room || Buffer.byteLength(text) < room) return text;
+  const { proposal, requested_action, signoffs, ...rest } = record.handoff;
+  return JSON.stringify({
+    ...record,
+    handoff: { ...rest, signoffs: signoffs?.map(({ output, ...signoff }) => signoff) },
+  });
 }
 
 /** Writes to `agent.<name>`, creating the topic and registering its schema when first needed. */
@@ -53,7 +69,7 @@ export class AgentTopics {
     const { partitions, schemaId } = await this.#prepare(policy, agent);
     const outgoing = records.map((record) => ({
       key: record.request_id,
-      value: frame(schemaId, JSON.stringify(record)),
+      value: frame(schemaId, recordText(record)),
     }));
     await appendAll(this.#log, TOPIC.agent(agent), partition % partitions, outgoing).catch((error: unknown) => {
       this.#counts.delete(agent); // Somebody may have deleted the topic.

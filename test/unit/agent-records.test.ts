@@ -1,0 +1,15 @@
+import { expect, test } from 'vitest';
+import { recordText } from '../../bus/agent-topics.ts';
+
+const resultWith = (output) => {
+  const signoffs = ['a', 'b', 'c', 'd', 'e'].map((human) => ({ human, output }));
+  return { type: 'handoff.result', event_id: 'e', handoff: { output, signoffs } };
+};
+
+test('a result that the broker would refuse keeps its output and its signers, and drops their copies', () => {
+  const output = 'x'.repeat(3_500_000);
+  const { handoff } = JSON.parse(recordText(resultWith(output)));
+  expect(handoff.output === output).toBe(true);
+  expect(handoff.signoffs).toEqual([...'abcde'].map((human) => ({ human })));
+  expect(JSON.parse(recordText(resultWith('small')))).toEqual(resultWith('small'));
+});
