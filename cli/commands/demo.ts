@@ -5,25 +5,23 @@ import { amlScenario, DEMO_POLICY } from '../demo/aml.ts';
 import { auditScenario } from '../demo/audit.ts';
 import { Narrator } from '../demo/narrator.ts';
 import { openStage } from '../demo/stage.ts';
-import { WEB_POLICY } from '../demo/web-cases.ts';
 import { webDemo } from '../demo/web.ts';
 import { triggersScenario } from '../demo/triggers.ts';
 import { UsageError, type JsonOption } from '../output.ts';
 
 /** The demo applies its own policy, so it must never run on a real installation's folder. */
-function requireOwnFolder(data: string, own: string): void {
+function requireOwnFolder(data: string): void {
   const policy = join(data, 'passdown.yaml');
   if (!existsSync(data) || readdirSync(data).length === 0) return;
-  if (existsSync(policy) && readFileSync(policy, 'utf8') === own && !process.env.PASSDOWN_KAFKA_BROKERS) return;
+  if (existsSync(policy) && readFileSync(policy, 'utf8') === DEMO_POLICY && !process.env.PASSDOWN_KAFKA_BROKERS) return;
   throw new UsageError(`${data} is not empty; give the demo a new folder`);
 }
 
 export async function demo(options: JsonOption & { data?: string; web?: boolean }): Promise<void> {
   const data = options.data ?? mkdtempSync(join(tmpdir(), 'passdown-demo-'));
-  const policy = options.web ? WEB_POLICY : DEMO_POLICY;
-  requireOwnFolder(data, policy);
+  requireOwnFolder(data);
   const narrator = new Narrator(options.json === true);
-  const stage = await openStage(data, policy);
+  const stage = await openStage(data, DEMO_POLICY);
   try {
     narrator.note(`Passdown, ${stage.description}.`);
     narrator.note('The agents are scripted; everything that they talk to is real.');

@@ -11,6 +11,9 @@ import type { Stage } from './stage.ts';
 export const DEMO_POLICY = `agents:
   aml-triage: { confidence_floor: 0.9 }
   aml-specialist: { capabilities: [aml.structuring] }
+  refunds: {}
+  claims-intake: {}
+  research: {}
   support: {}
 humans:
   reviewer-1: { roles: [compliance] }
@@ -28,7 +31,7 @@ routes:
   - name: payments
     when: { category: [spend_money] }
     steps:
-      - { role: compliance, approvals: 2, within: 4h }
+      - { role: compliance, approvals: 2, within: 45m }
 fallback: { role: compliance }
 `;
 

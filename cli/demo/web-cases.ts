@@ -1,33 +1,6 @@
 // What the web demo's agents ask for. People and accounts appear only as pointers.
 import type { Request } from '../../sdk/types.ts';
 
-export const WEB_POLICY = `agents:
-  aml-triage: { confidence_floor: 0.9 }
-  aml-specialist: { capabilities: [aml.structuring] }
-  refunds: {}
-  claims-intake: {}
-  research: {}
-  support: {}
-humans:
-  reviewer-1: { roles: [compliance] }
-  reviewer-2: { roles: [compliance] }
-routes:
-  - name: aml
-    when: { reason: [confidence_threshold], capability: "aml.*" }
-    steps:
-      - { agent: aml-specialist, mode: warm, within: 5m }
-      - { role: compliance, mode: supervised, within: 4h }
-  - name: regulatory-sign-off
-    when: { reason: [policy_requires_human] }
-    steps:
-      - { role: compliance, within: 4h }
-  - name: payments
-    when: { category: [spend_money] }
-    steps:
-      - { role: compliance, approvals: 2, within: 45m }
-fallback: { role: compliance }
-`;
-
 export type Case = Omit<Request, 'idempotency_key'> & { agent: string };
 
 const refund: Case = {
