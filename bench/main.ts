@@ -14,7 +14,7 @@ interface Options {
 
 const options = new Command('npm run bench --')
   .description('Measures a round trip through Passdown, BullMQ and bare Kafka')
-  .option('--quick', 'shorter runs, and with --scale a tenth of the handoffs')
+  .option('--quick', 'shorter runs, and with --scale no million closed handoffs')
   .option('--json', 'print one JSON value')
   .addOption(
     new Option('--scale <back-end>', 'fill one Passdown up, in place of the comparison').choices(['embedded', 'kafka']),
@@ -59,7 +59,7 @@ const say = (step: string): void => console.error(`${Math.round(process.uptime()
 const machine = { cpu: cpus()[0]?.model, cores: cpus().length, node: process.version };
 const figures = await inField<Scale | Comparison>((field) =>
   options.scale
-    ? scale(field, options.scale, options.quick ? 100_000 : 1_000_000, say)
+    ? scale(field, options.scale, options.quick === true, say)
     : compare(field, options.quick === true, say),
 );
 if (options.json) console.log(JSON.stringify(tidy({ ...figures, machine })));

@@ -19,7 +19,7 @@ interface Stage {
   closed: number;
   trips_per_second: number;
   services_peak_mb: number;
-  restart_ms?: number;
+  restart_ms: number;
 }
 
 export interface Scale {
@@ -61,7 +61,7 @@ function helpAgainstBareNode(): number {
 export async function scale(
   field: Field,
   name: 'embedded' | 'kafka',
-  most: number,
+  quick: boolean,
   say: (step: string) => void,
 ): Promise<Scale> {
   const contender = await field.start(name);
@@ -81,7 +81,7 @@ export async function scale(
     await busy(WARM_UP_MS / 2);
     const measured = { ...held, trips_per_second: await thrice(() => busy(BUSY_MS)) };
     const services_peak_mb = peakMb(installation.pid);
-    const restart_ms = which === 'closed' ? await thrice(() => restartMs(installation)) : undefined;
+    const restart_ms = await thrice(() => restartMs(installation));
     return { ...measured, services_peak_mb, restart_ms };
   };
   try {
@@ -92,8 +92,8 @@ export async function scale(
     say('deadlines');
     const deadlines = await fireDeadlines(client);
     held.closed += deadlines.count;
-    const stages = [await stage('open', most / 100), await stage('open', most / 10)];
-    stages.push(await stage('closed', most / 10), await stage('closed', most));
+    const stages = [await stage('open', 10_000), await stage('open', 100_000)];
+    if (!quick) stages.push(await stage('closed', 100_000), await stage('closed', 1_000_000));
     return { stages, bytes_per_trip, deadlines, idle_percent_of_a_core, help_vs_bare_node: helpAgainstBareNode() };
   } finally {
     await client.close();
