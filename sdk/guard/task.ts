@@ -9,9 +9,17 @@ import { PassdownError } from '../../schemas/errors.ts';
 import type { Client } from '../client.ts';
 import type { Result } from '../types.ts';
 import { escalate, stopped, unapproved, type Occasion } from './escalate.ts';
+import { Rounds } from './rounds.ts';
 import { TraceRecorder } from './trace.ts';
 import type { GuardedTool, Stopped, TaskOptions, ToolCallOptions, ToolResult, ToolSpec } from './types.ts';
 import { UsageMeter } from './usage.ts';
+
+/** Whether two actions differ in editable arguments at most. An agent that passes a handoff on can change anything. */
+function isEditOf({ name, category, args, editable = [] }: Action, approved: Action): boolean {
+  const fixed = (given: Action['args']): object =>
+    Object.fromEntries(Object.entries(given).map(([key, value]) => [key, editable.includes(key) ? null : value]));
+  return hashOf([name, category, fixed(args)]) === hashOf([approved.name, approved.category, fixed(approved.args)]);
+}
 
 /** One agent's work on one task: what it has done, what it has used and what it has been told. */
 export class Task {
@@ -22,11 +30,9 @@ export class Task {
   instructions: Instruction[];
   readonly #client: Client;
   readonly #options: TaskOptions;
-  /**
-   * How many handoffs each question has used up. Keys derive from it, so a restarted agent that makes the same calls
-   * finds the same handoffs, and nobody is asked twice.
-   */
-  readonly #rounds = new Map<string, number>();
+  readonly #rounds = new Rounds();
+  /** By round. */
+  readonly #decided = new Map<string, Result>();
 
   constructor(client: Client, id: string, options: TaskOptions) {
     this.id = id;
@@ -52,9 +58,10 @@ export class Task {
     const check = await this.#clear(action, call, constraints);
     if ('ran' in check) return check;
 
-    const { check_id, reasons } = check;
     // The key leaves the reason out: were it another after a restart, one call could be approved, and run, twice.
-    const round = this.#round(['action', actionHashOf(action), call.key ?? null]);
+    const question = ['action', actionHashOf(action), call.key ?? null];
+    const round = call.key === undefined ? this.#rounds.take(question) : this.#rounds.current(question);
+    const { check_id, reasons } = check;
     const run = async (final: Action, handoff?: Result): Promise<ToolResult<A, T>> => {
       const permit = { idempotencyKey: hashOf([this.id, round.key]).slice(0, 32), constraints };
       this.usage.add();
@@ -62,20 +69,28 @@ export class Task {
       if (call.key === undefined) round.finish();
       return { ran: true, value, args: final.args as A, handoff, check_id };
     };
-    if (check.proceed) return run(action);
-
-    const occasion = this.#occasion(check, reasons[0] as CheckReason, call);
-    const handoff = await escalate(this.#client, occasion, round.key, action);
-    const approved = handoff.choice === 'approve' ? handoff.approved_action : undefined;
-    if (!approved) return round.closeIfUndecided(unapproved(name, handoff, check_id));
-    if (approved.name !== name || approved.category !== category) {
-      return stopped('rejected', `${name} did not run: ${approved.name} was approved in its place`, handoff, check_id);
+    try {
+      // What was decided stands, even if the agent has grown more confident since.
+      let handoff = this.#decided.get(round.key);
+      if (!handoff && check.proceed) return await run(action);
+      const occasion = this.#occasion(check, reasons[0] as CheckReason, call);
+      handoff ??= await escalate(this.#client, occasion, round.key, action);
+      this.#decided.set(round.key, handoff);
+      const approved = handoff.choice === 'approve' ? handoff.approved_action : undefined;
+      if (!approved) return round.closeIfUndecided(unapproved(name, handoff, check_id));
+      if (!isEditOf(action, approved)) {
+        const message = `${name} did not run: another call of ${approved.name} was approved in its place`;
+        return stopped('rejected', message, handoff, check_id);
+      }
+      const key = spec.idempotent ? round.key : randomUUID();
+      const stop = await this.#redeem(handoff, approved, key, call, check_id);
+      if (stop?.why === 'already_redeemed' && call.key === undefined) round.finish();
+      if (stop) return round.closeIfUndecided(stop);
+      constraints.push(...(handoff.constraints ?? []));
+      return await run(approved, handoff);
+    } finally {
+      round.release();
     }
-    const stop = await this.#redeem(handoff, approved, spec.idempotent ? round.key : randomUUID(), call, check_id);
-    if (stop?.why === 'already_redeemed' && call.key === undefined) round.finish();
-    if (stop) return round.closeIfUndecided(stop);
-    constraints.push(...(handoff.constraints ?? []));
-    return run(approved, handoff);
   }
 
   /** Checks until only reasons about the action itself are left, or the task must stop. */
@@ -89,7 +104,7 @@ export class Task {
       const [conflict, spike] = [find('instruction_conflict'), find('cost_spike')];
       if (conflict) return this.#settleConflict(action.name, this.#occasion(check, conflict, call));
       if (!spike) return check;
-      const round = this.#round(['cost']);
+      const round = this.#rounds.current(['cost']);
       const handoff = await escalate(this.#client, this.#occasion(check, spike, call), round.key);
       if (handoff.choice !== 'approve') return round.closeIfUndecided(unapproved(action.name, handoff, check.check_id));
       constraints.push(...(handoff.constraints ?? []));
@@ -100,7 +115,7 @@ export class Task {
   /** The tool never runs here: only the agent knows what the winning instruction means for this call. */
   async #settleConflict(name: string, occasion: Occasion): Promise<Stopped> {
     const { reason, check } = occasion;
-    const round = this.#round(['conflict', reason.question]);
+    const round = this.#rounds.current(['conflict', reason.question]);
     const handoff = await escalate(this.#client, occasion, round.key);
     const isAbout = ({ subject }: Instruction): boolean => sameness(subject) === sameness(reason.subject ?? '');
     const wins = ({ stance }: Instruction): boolean => sameness(stance) === sameness(handoff.choice ?? '');
@@ -134,19 +149,5 @@ export class Task {
 
   #occasion(check: CheckResult, reason: CheckReason, call: ToolCallOptions): Occasion {
     return { taskId: this.id, task: this.#options, trace: this.trace.steps(), check, reason, call };
-  }
-
-  #round(question: unknown[]): { key: string; finish(): void; closeIfUndecided(stop: Stopped): Stopped } {
-    const id = hashOf(question).slice(0, 32);
-    const number = this.#rounds.get(id) ?? 0;
-    const finish = (): void => void this.#rounds.set(id, Math.max(number + 1, this.#rounds.get(id) ?? 0));
-    return {
-      key: `guard1_${id}_${number}`,
-      finish,
-      closeIfUndecided(stop) {
-        if (stop.why === 'undecided') finish();
-        return stop;
-      },
-    };
   }
 }

@@ -122,15 +122,36 @@ export function guardSuite(options) {
     expect(second.run.mock.calls).toEqual(first.run.mock.calls);
   });
 
-  test('an approval of another action does not run the tool', async () => {
+  test('a rejection stands when the agent has grown confident', async () => {
+    const { id, run, read } = agent();
+    const result = read({ amount: 1 }, { key: 'k', signals: all(0.1) });
+    await answer(id, { choice: 'reject' });
+    await result;
+    expect(await read({ amount: 1 }, { key: 'k', signals: all(1) })).toMatchObject({ why: 'rejected' });
+    expect(run).not.toHaveBeenCalled();
+  });
+
+  test('equal calls at the same time are two calls', async () => {
+    const { run, read } = agent();
+    run.mockImplementation(() => expect.poll(() => run.mock.calls.length).toBe(2));
+    await Promise.all([read({ amount: 1 }), read({ amount: 1 })]);
+    expect(new Set(run.mock.calls.map(([, permit]) => permit.idempotencyKey)).size).toBe(2);
+  });
+
+  test.each([
+    ['another action', { name: 'wipe', category: 'delete', args: { amount: 1 } }],
+    ['arguments that were not editable', { name: 'look', category: 'read', args: { amount: 2 } }],
+  ])('an approval of %s does not run the tool', async (_name, action) => {
     const { id, run, read } = agent({ task: { capability: 'swap' } });
     const result = read({ amount: 1 }, { signals: all(0.1) });
     const { lease, handoff } = await site.claim('other');
-    const action = { name: 'wipe', category: 'delete', args: { amount: 2 } };
     const pass = { lease, handoff_reason: 'irreversible_action', context: { summary: 'Better' }, action };
     await site.act('agent:other', 'pass', handoff.request_id, pass);
     await answer(id, { choice: 'approve' });
-    expect(await result).toMatchObject({ why: 'rejected', message: expect.stringContaining('wipe was approved') });
+    expect(await result).toMatchObject({
+      why: 'rejected',
+      message: expect.stringContaining(`${action.name} was approved`),
+    });
     expect(run).not.toHaveBeenCalled();
   });
 
