@@ -1,3 +1,4 @@
+import type { Action } from '../../schemas/bodies.ts';
 import type { Event } from '../../schemas/events.ts';
 import type { TerminalStatus } from '../../schemas/statuses.ts';
 import { evolveChecks } from '../checks/state.ts';
@@ -6,12 +7,27 @@ import { evolveAttempts, isAttemptEvent } from '../contacts/state.ts';
 import { evolveLoad } from '../load.ts';
 import type { Draft, HandoffState, TaskState } from '../state.ts';
 
+/** The source's words were about the action that it sent, and must not invite a person to sign another. */
+function replacement(handoff: HandoffState, action: Action, action_hash?: string): Partial<HandoffState> {
+  const { name = action.name } = handoff.action ?? {};
+  return {
+    action,
+    action_hash,
+    title: name === action.name ? handoff.title : `${action.name} in place of ${name}`,
+    question: action_hash === handoff.action_hash ? handoff.question : undefined,
+    safe_default: undefined,
+    proposal: undefined,
+    signoffs: [],
+  };
+}
+
 function changeOf(handoff: HandoffState, event: Event): Partial<HandoffState> | undefined {
   switch (event.type) {
     case 'handoff.passed': {
       const { handoff_reason, capability, action, action_hash, bytes } = event.data;
-      const replaced = action && { action, action_hash, safe_default: undefined, proposal: undefined, signoffs: [] };
-      return { handoff_reason, capability, bytes, ...replaced };
+      const safe_default = handoff_reason === 'irreversible_action' ? undefined : handoff.safe_default;
+      const replaced = action && replacement(handoff, action, action_hash);
+      return { handoff_reason, capability, bytes, safe_default, ...replaced };
     }
     case 'hop.added': {
       const { hop, step, context, next_steps, step_deadline, expires_at, lease } = event.data;

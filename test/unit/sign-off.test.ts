@@ -253,4 +253,19 @@ describe('an agent', () => {
     p.holder('pass', id, { handoff_reason: 'missing_context', context, action });
     expect(view()).toMatchObject({ status: 'awaiting_signoff', approvals_required: 2, action });
   });
+
+  test('cannot have another action signed under the source’s words', () => {
+    const choices = ['approve', 'reject'].map((id) => ({ id, label: id }));
+    const draft = { name: 'note', category: 'draft', args: {} };
+    const { p, id, view } = given('{ agent: b }', { action: draft, question: { text: 'Save the note?', choices } });
+    p.holder('pass', id, { handoff_reason: 'missing_context', context, action: PAYMENT });
+    expect([view().title, view().question]).toEqual([`${PAYMENT.name} in place of note`, undefined]);
+  });
+
+  test('that calls the work irreversible takes its default away', () => {
+    const { p, id, view } = given('{ agent: b }', { question: QUESTION, safe_default: 'clear' });
+    p.holder('pass', id, { handoff_reason: 'irreversible_action', context });
+    p.after('1d', id);
+    expect([view().status, view().default_choice]).toEqual(['expired', undefined]);
+  });
 });
