@@ -17,16 +17,15 @@ export interface AgentCommand {
   body: object;
 }
 
-/** `topicAgent` is the agent whose own topic the record is on, where an ACL vouches for the name. */
-export function readAgentCommand(
-  { value, unreadable }: LogRecord,
-  topicAgent: string | undefined,
-  policy: Policy,
-): AgentCommand {
+export function parseAgentRecord({ value, unreadable }: LogRecord): unknown {
   if (unreadable === 'too_large') throw tooLarge();
   if (unreadable) throw new PassdownError('invalid_json', 'The record’s batch could not be decompressed');
-  const parsed = validate(AgentEnvelope, parseStrictJson(unframe(value).json));
-  const { type, source_agent, command_id, request_id, traceparent, ...body } = parsed;
+  return parseStrictJson(unframe(value).json);
+}
+
+/** `topicAgent` is the agent whose own topic the record is on, where an ACL vouches for the name. */
+export function readAgentCommand(parsed: unknown, topicAgent: string | undefined, policy: Policy): AgentCommand {
+  const { type, source_agent, command_id, request_id, traceparent, ...body } = validate(AgentEnvelope, parsed);
   if (topicAgent === undefined && !policy.shared_requests_topic) {
     throw new PassdownError('forbidden', 'The policy has turned the shared topic off; write to requests.<agent>');
   }
@@ -42,8 +41,16 @@ export function readAgentCommand(
   return { type, actor, command_id, request_id, traceparent, body };
 }
 
-/** A string member of a record that was refused, found without parsing it, so that the refusal can still be addressed. */
-export function memberOf({ value }: LogRecord, name: 'source_agent' | 'command_id' | 'request_id'): string | undefined {
+/** A string member of a record that was refused, so that the refusal can be addressed. What did not parse is searched. */
+export function memberOf(
+  { value }: LogRecord,
+  parsed: unknown,
+  name: 'source_agent' | 'command_id' | 'request_id',
+): string | undefined {
+  if (parsed !== undefined) {
+    const member = (parsed as Record<string, unknown> | null)?.[name];
+    return typeof member === 'string' && /^\P{Cc}{1,256}$/u.test(member) ? member : undefined;
+  }
   const at = value.indexOf(`"${name}"`);
   if (at < 0) return undefined;
   const start = at + name.length + 2;

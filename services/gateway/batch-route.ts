@@ -8,7 +8,7 @@ import { BatchCall, type BatchAnswer } from '../../schemas/batch.ts';
 import { PassdownError } from '../../schemas/errors.ts';
 import { MAX_BATCH_CALLS } from '../../schemas/limits.ts';
 import type { Desk } from './desk.ts';
-import type { Waits } from './http.ts';
+import { identifier, type Waits } from './http.ts';
 
 const NEWLINE = 0x0a;
 const FLUSH_AT_CHARS = 256 * 1024;
@@ -65,7 +65,7 @@ export function batchRoute(app: FastifyInstance, desk: Desk, waits: Waits): void
     if (quiet) return { lease, lease_expires_at };
     const full = type === 'handoff.request' || type === 'handoff.get' || type === 'handoff.cancel';
     const handoff = await (onGone
-      ? desk.wait(actor, request_id, wait * 1000, onGone)
+      ? desk.wait(actor, request_id, wait * 1000, onGone, identifier(desk, reply.request))
       : desk.read(actor, request_id, full ? 'full' : 'brief'));
     return { handoff, lease, lease_expires_at };
   };

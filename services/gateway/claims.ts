@@ -5,7 +5,7 @@ import { PassdownError } from '../../schemas/errors.ts';
 import type { Grant } from '../../schemas/handoff.ts';
 import { MAX_HANDOFF_BYTES } from '../../schemas/limits.ts';
 import type { Actor } from '../../schemas/primitives.ts';
-import { RECHECK_MS, type Desk, type OnGone } from './desk.ts';
+import { RECHECK_MS, type Desk, type OnGone, type Recheck } from './desk.ts';
 
 const MAX_ANSWER_BYTES = 2 * MAX_HANDOFF_BYTES;
 
@@ -19,7 +19,12 @@ export class Claimer {
     this.#desk = desk;
   }
 
-  async claim(actor: Actor, { max = 1, wait_seconds = 0, lease_seconds }: Claims, onGone: OnGone): Promise<Grant[]> {
+  async claim(
+    actor: Actor,
+    { max = 1, wait_seconds = 0, lease_seconds }: Claims,
+    onGone: OnGone,
+    recheck: Recheck,
+  ): Promise<Grant[]> {
     const { runtime, notices, rows } = this.#desk.bus;
     const index = INDEX.waiting('agent', actor.id);
     const bell = new Bell(runtime);
@@ -34,6 +39,7 @@ export class Claimer {
         if (ids.length === 0) {
           if (runtime.now() >= until) break;
           await bell.wait(Math.min(RECHECK_MS, until - runtime.now()));
+          await recheck();
           lost.clear();
           continue;
         }

@@ -23,6 +23,9 @@ export const RECHECK_MS = 2000;
 /** Ends a wait early: the caller has gone, or the gateway is closing. Returns the function that stops listening. */
 export type OnGone = (listener: () => void) => () => void;
 
+/** Rejects if the caller's token no longer holds. A wait asks each time that it wakes. */
+export type Recheck = () => Promise<unknown>;
+
 export class Desk {
   readonly bus: Bus;
   readonly directory: Directory;
@@ -74,7 +77,7 @@ export class Desk {
   }
 
   /** The handoff once it has ended, or as it stands when the time is up. */
-  async wait(who: Principal, requestId: string, ms: number, onGone: OnGone): Promise<Handoff> {
+  async wait(who: Principal, requestId: string, ms: number, onGone: OnGone, recheck: Recheck): Promise<Handoff> {
     const { runtime, notices } = this.bus;
     const bell = new Bell(runtime);
     let until = runtime.now() + ms;
@@ -88,6 +91,7 @@ export class Desk {
         if (!handoff || !accessOf(handoff, who, await this.policy())) throw notFound();
         if (handoff.ending || runtime.now() >= until) return (await this.viewOf(handoff, who, 'full')) as Handoff;
         await bell.wait(Math.min(RECHECK_MS, until - runtime.now()));
+        await recheck();
       }
     } finally {
       stops.forEach((stop) => stop());

@@ -7,6 +7,7 @@ import { TOPIC } from '../../bus/topics.ts';
 import { hashOf } from '../../core/canonical.ts';
 import { isRequestId, partitionOfRequest } from '../../core/ids.ts';
 import { refusal } from '../../core/intake/faults.ts';
+import { unknownAgent } from '../../core/intake/intake.ts';
 import { agentOf } from '../../core/policy/lookup.ts';
 import { firstKind } from '../../core/screen/find.ts';
 import { timeAt } from '../../core/time.ts';
@@ -14,7 +15,7 @@ import { PassdownError } from '../../schemas/errors.ts';
 import { MAX_BATCH_BYTES } from '../../schemas/limits.ts';
 import type { Policy } from '../../schemas/policy.ts';
 import type { AgentRecord, DeadLetter } from '../../schemas/topics.ts';
-import { memberOf, readAgentCommand } from './agent-record.ts';
+import { memberOf, parseAgentRecord, readAgentCommand } from './agent-record.ts';
 import type { Desk } from './desk.ts';
 import type { Rates } from './rates.ts';
 
@@ -66,10 +67,12 @@ export class DoorBatch {
     this.#bytes += record.value.length;
     // Stands in for a missing command_id, so that a record which is read twice takes effect once.
     const place = `${this.#origin.topic}/${this.#origin.partition}/${record.offset}/${record.timeMs}`;
+    let parsed: unknown;
     try {
       if (!known) throw new PassdownError('unknown_schema', `The registry has no JSON schema with id ${schemaId}`);
+      parsed = parseAgentRecord(record);
       const { type, actor, command_id, request_id, ...sent } = readAgentCommand(
-        record,
+        parsed,
         this.#origin.agent,
         this.#policy,
       );
@@ -86,6 +89,7 @@ export class DoorBatch {
         const { command, text, partition } = desk.admit(submission, this.#policy);
         return void this.commands.push({ id: command.id, text, partition });
       }
+      if (!agentOf(this.#policy, actor.id)) throw unknownAgent();
       if (request_id === undefined) throw refusal({ path: ['request_id'], message: 'is required' });
       // An agent that missed a result asks for it, and must not hear that the handoff is still open.
       const partition = partitionOfRequest(request_id, desk.bus.installation.partitions);
@@ -105,22 +109,23 @@ export class DoorBatch {
       if (error instanceof PassdownError && error.code === 'unavailable') throw error;
       this.#refuse(
         record,
+        parsed,
         place,
         error instanceof PassdownError ? error : new PassdownError('internal_error', 'Intake failed'),
       );
     }
   }
 
-  #refuse(record: LogRecord, place: string, error: PassdownError): void {
+  #refuse(record: LogRecord, parsed: unknown, place: string, error: PassdownError): void {
     const { topic, partition } = this.#origin;
-    const name = this.#origin.agent ?? memberOf(record, 'source_agent');
+    const name = this.#origin.agent ?? memberOf(record, parsed, 'source_agent');
     const agent = name !== undefined && agentOf(this.#policy, name) ? name : undefined;
     const { code, retryable } = error;
     const at = timeAt(this.#parts.desk.bus.runtime.now());
     this.#deadLetters.push({ v: 1, at, topic, partition, offset: record.offset, agent, code, retryable });
     if (agent === undefined) return;
-    const id = memberOf(record, 'request_id');
-    const commandId = memberOf(record, 'command_id');
+    const id = memberOf(record, parsed, 'request_id');
+    const commandId = memberOf(record, parsed, 'command_id');
     const unfit = commandId && firstKind(commandId, { secretsOnly: this.#policy.pii === 'allow' });
     const ids = {
       event_id: hashOf(place),

@@ -8,7 +8,7 @@ import type { Actor } from '../../schemas/primitives.ts';
 import { watchChanges } from './changes.ts';
 import { Claimer } from './claims.ts';
 import type { Desk } from './desk.ts';
-import { jsonBody, type Waits } from './http.ts';
+import { identifier, jsonBody, type Waits } from './http.ts';
 import { listHandoffs } from './listing.ts';
 
 type Kinds = Actor['kind'][];
@@ -48,7 +48,7 @@ export function handoffRoutes(app: FastifyInstance, desk: Desk, waits: Waits): v
     const { request_id } = await submit(request, 'handoff.request');
     request.handoffId = request_id;
     const handoff = await (onGone
-      ? desk.wait(request.actor, request_id, ms, onGone)
+      ? desk.wait(request.actor, request_id, ms, onGone, identifier(desk, request))
       : desk.read(request.actor, request_id));
     return reply.code(202).header('location', `/v1/handoffs/${request_id}`).send(handoff);
   });
@@ -60,11 +60,12 @@ export function handoffRoutes(app: FastifyInstance, desk: Desk, waits: Waits): v
   app.get<ById>('/v1/handoffs/:id', { config: { callers: READERS } }, (request, reply) => {
     const { actor, params } = request;
     const ms = waitMs(request);
-    return ms > 0 ? desk.wait(actor, params.id, ms, waits.of(reply)) : desk.read(actor, params.id);
+    if (ms === 0) return desk.read(actor, params.id);
+    return desk.wait(actor, params.id, ms, waits.of(reply), identifier(desk, request));
   });
 
   app.get('/v1/changes', { config: { callers: READERS }, exposeHeadRoute: false }, (request, reply) => {
-    const identify = (): Promise<Actor> => desk.directory.authenticate(request.headers.authorization, READERS);
+    const identify = identifier(desk, request);
     const onGone = waits.of(reply);
     const lines = async function* (): AsyncGenerator<string> {
       for await (const view of watchChanges(desk, identify, onGone)) yield `${view ? JSON.stringify(view) : ''}\n`;
@@ -72,9 +73,10 @@ export function handoffRoutes(app: FastifyInstance, desk: Desk, waits: Waits): v
     return reply.type('application/x-ndjson').send(Readable.from(lines()));
   });
 
-  app.post('/v1/claims', { config: { callers: AGENTS } }, async (request, reply) => ({
-    claims: await claimer.claim(request.actor, validate(Claims, jsonBody(request)), waits.of(reply)),
-  }));
+  app.post('/v1/claims', { config: { callers: AGENTS } }, async (request, reply) => {
+    const wanted = validate(Claims, jsonBody(request));
+    return { claims: await claimer.claim(request.actor, wanted, waits.of(reply), identifier(desk, request)) };
+  });
 
   for (const [verb, callers] of Object.entries(VERBS)) {
     app.post<ById>(`/v1/handoffs/:id/${verb}`, { config: { callers } }, async (request) => {

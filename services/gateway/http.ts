@@ -2,11 +2,17 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { parseStrictJson } from '../../core/intake/strict-json.ts';
 import { PassdownError } from '../../schemas/errors.ts';
-import type { OnGone } from './desk.ts';
+import type { Actor } from '../../schemas/primitives.ts';
+import type { Desk, OnGone } from './desk.ts';
 
 /** The body as strict JSON. An empty one counts as `{}`. */
 export function jsonBody({ body }: FastifyRequest): unknown {
   return Buffer.isBuffer(body) && body.length > 0 ? parseStrictJson(body) : {};
+}
+
+/** Authenticates a request again, for as long as it is open. */
+export function identifier({ directory }: Desk, { headers, actor }: FastifyRequest): () => Promise<Actor> {
+  return () => directory.authenticate(headers.authorization, [actor.kind]);
 }
 
 const MAX_WAITS = 40_000;

@@ -5,7 +5,7 @@ import { intake } from '../../core/intake/intake.ts';
 import { parseStrictJson } from '../../core/intake/strict-json.ts';
 import { checkRecord, recordLine, taskOfEvent } from '../../core/proofs/record.ts';
 import { PassdownError } from '../../schemas/errors.ts';
-import { memberOf, readAgentCommand } from '../../services/gateway/agent-record.ts';
+import { memberOf, parseAgentRecord, readAgentCommand } from '../../services/gateway/agent-record.ts';
 import { Partition } from '../support/partition.ts';
 import { aRequest, PAYMENT } from '../support/requests.ts';
 import { forEachInput, mutateBytes, mutateValue, unlessRefused } from './mutate.ts';
@@ -90,12 +90,12 @@ test('an agent’s damaged record is refused, or goes whole through intake, the 
     (dice) => damage(dice, dice.pick(commands)),
     (value) => {
       const sealed = unlessRefused(PassdownError, () => {
-        const { command_id, ...sent } = readAgentCommand({ value }, undefined, partition.policy);
+        const { command_id, ...sent } = readAgentCommand(parseAgentRecord({ value }), undefined, partition.policy);
         if (sent.type === 'handoff.get') return undefined;
         const submission = { ...sent, repeatKey: command_id, reply_on_topic: { command_id } };
         return intake(submission, partition.policy, 1, partition.stamp());
       });
-      if (!sealed) return expect(memberOf({ value }, 'command_id')?.length ?? 0).toBeLessThanOrEqual(512);
+      if (!sealed) return expect(memberOf({ value }, undefined, 'command_id')?.length ?? 0).toBeLessThanOrEqual(512);
       accepted++;
       const { type, source_agent, request_id, command_id, ...body } = parseStrictJson(value);
       expect(canonical(JSON.parse(sealed.text).body)).toBe(canonical(body));

@@ -92,11 +92,24 @@ test('a record cannot speak for a person, a timer, an admin or another agent', a
   expect((await site.read(request_id)).status).toBe('awaiting_human');
 });
 
+test('a refusal goes to the record’s own agent, whatever its context holds', async () => {
+  const context = { summary: 'Odd', facts: { source_agent: 'specialist', command_id: 'other' } };
+  await kcat.write('requests', JSON.stringify({ context, ...JSON.parse(requestOf('a"b', { context, title: 7 })) }));
+  await on('source', { type: 'command.refused', in_reply_to: 'a"b' });
+});
+
 test('a dead letter says why and where, and holds none of the content', async () => {
   await kcat.write('requests', requestOf('lost', { title: 'HIDDEN' }).replace('"source"', '"stranger"'));
   const letter = await arrival(() => kcat.read('dead-letters'), { code: 'unknown_agent' });
   expect(letter).toMatchObject({ topic: 'requests', offset: expect.any(Number) });
   expect(JSON.stringify(await kcat.read('dead-letters'))).not.toContain('HIDDEN');
+});
+
+test('an agent that is not in the policy can read nothing', async () => {
+  const unknown = async () => (await kcat.read('dead-letters')).filter(({ code }) => code === 'unknown_agent').length;
+  const [before, { request_id }] = [await unknown(), await site.request('source', aRequest())];
+  await kcat.write('requests', JSON.stringify({ type: 'handoff.get', source_agent: 'gone', request_id }));
+  await expect.poll(unknown).toBe(before + 1);
 });
 
 test('the registry’s own client can write requests and read replies', async () => {

@@ -262,6 +262,16 @@ export function endToEnd(options) {
       expect(await whoami(token)).toBe(401);
     });
 
+    test('gives no work to a poll whose token was revoked while it waited', async () => {
+      const token = site.token('agent:poller');
+      const headers = { authorization: `Bearer ${token}` };
+      const poll = site.call(undefined, 'POST', '/v1/claims', { wait_seconds: 30 }, { headers });
+      await site.cli('admin', ['token', '--revoke', token]);
+      const { request_id } = await a.request(toAgent('poll'));
+      expect((await poll).status).toBe(401);
+      await a.cancel(request_id);
+    });
+
     test('lists by task, key and status, a page at a time', async () => {
       const ids = [];
       for (const key of ['p', 'q', 'r'])

@@ -160,7 +160,14 @@ export class Crowd {
   async #poll(agent) {
     const [{ dice, clock }, doors] = [this.#world, this.#doors];
     const actor = { kind: 'agent', id: agent, authenticated_by: 'token' };
-    const { value = [] } = await doors.ask(({ claimer }) => claimer.claim(actor, { wait_seconds: 2 }, () => () => {}));
+    const { value = [] } = await doors.ask(({ claimer }) =>
+      claimer.claim(
+        actor,
+        { wait_seconds: 2 },
+        () => () => {},
+        async () => {},
+      ),
+    );
     for (const { lease, handoff } of value) {
       await clock.sleep(dice.wait(2500));
       await doors.overHttp(actor, 'handoff.answer', handoff.request_id, {
