@@ -28,7 +28,8 @@ function numberFault([literal, fraction, exponent]: RegExpExecArray): string | u
   if (literal.length < 16 && !exponent) return undefined;
   const value = Number(literal);
   if (!Number.isFinite(value)) return 'is a number too large to keep; send it as a string';
-  if (!fraction && !exponent && !Number.isSafeInteger(value)) {
+  // Below 1e21 a number is written back as an integer, however it was spelt.
+  if (Math.abs(value) > Number.MAX_SAFE_INTEGER && (Math.abs(value) < 1e21 || (!fraction && !exponent))) {
     return 'is an integer too large to keep exactly (beyond 2^53 - 1); send it as a string';
   }
   return undefined;
