@@ -1,4 +1,5 @@
 import type { CheckReason, Instruction } from '../../schemas/checks.ts';
+import { asksForSecret } from '../contacts/solicitation.ts';
 
 const MAX_CHOICES = 5;
 const QUOTE_LENGTH = 600;
@@ -12,18 +13,26 @@ function quote({ source, text }: Instruction): string {
   return `${source}: ${text.length > QUOTE_LENGTH ? `${text.slice(0, QUOTE_LENGTH).toWellFormed()}…` : text}`;
 }
 
+/** Intake refuses a question that seems to ask for a secret. The detail still has the words. */
+const askable = (text: string, otherwise: string): string => (asksForSecret(text) ? otherwise : text);
+
 function conflict(sides: Instruction[]): CheckReason {
   const { subject } = sides[0] as Instruction;
   const offered = sides.length > MAX_CHOICES ? sides.slice(0, MAX_CHOICES - 1) : sides;
-  const choices = offered.map((side) => ({ id: side.stance, label: quote(side), effect: `I follow ${side.source}` }));
+  const choices = offered.map((side) => ({
+    id: side.stance,
+    label: askable(quote(side), `What ${side.source} says`),
+    effect: `I follow ${side.source}`,
+  }));
   const more = sides.length - offered.length;
   if (more > 0) choices.push({ id: NO_SIDE, label: `None of these (there are ${more} more)`, effect: 'I stop' });
   const listed = sides.map((side) => `${quote(side)} (${side.stance})`).join('; ');
+  const text = askable(`My instructions disagree on ${subject}.`, 'My instructions disagree.');
   return {
     handoff_reason: 'instruction_conflict',
     subject,
     detail: `Instructions disagree on ${subject}. ${listed}`,
-    question: { text: `My instructions disagree on ${subject}. Which do I follow?`, choices },
+    question: { text: `${text} Which do I follow?`, choices },
   };
 }
 

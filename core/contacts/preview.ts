@@ -14,6 +14,7 @@ type Request = Command<'handoff.request'>;
 export interface Outlook {
   preview_id: string;
   subject: Subject;
+  steps: Step[];
   /** The first step that calls, else the first step. */
   step: Step | undefined;
   /** Who would hear these very words, in that step or a later one. */
@@ -44,7 +45,7 @@ export function outlookOf(policy: Policy, { request_id, body }: Request, steps: 
     );
   // No time goes in: an agent that previews again after a restart must arrive at the same request.
   const hash = hashOf({ request_id, subject, callees, expiry: body.expires_in_seconds });
-  return { preview_id: `prv_${hash.slice(0, 32)}`, subject, step, callees };
+  return { preview_id: `prv_${hash.slice(0, 32)}`, subject, steps, step, callees };
 }
 
 function labelOf(policy: Policy, { step, callees }: Outlook): string {
@@ -56,6 +57,15 @@ function labelOf(policy: Policy, { step, callees }: Outlook): string {
     return `${human} (${labels[0] ?? 'inbox'})`;
   });
   return people.join(', ');
+}
+
+/** The calls that need no preview, and that this one does not show: those of a step in another mode, or of the fallback. */
+function laterCalls(policy: Policy, { steps, callees }: Outlook): string {
+  const people = [...steps, policy.fallback ?? {}]
+    .flatMap((step) => (step.preapproved && calls(step) ? peopleOf(policy, step) : []))
+    .filter((human) => !callees.some((callee) => callee.human === human));
+  if (people.length === 0) return '';
+  return ` If it moves on to a later step, the policy lets that step call ${[...new Set(people)].join(', ')} with no preview.`;
 }
 
 function noticeOf({ step, callees }: Outlook, obstacle: string | undefined): string {
@@ -81,6 +91,6 @@ export function previewOf(policy: Policy, outlook: Outlook, expires_at: string, 
     spoken_text: `${GREETING} ${briefingOf(outlook.subject)}`,
     question: outlook.subject.question ?? null,
     expires_at,
-    notice: noticeOf(outlook, obstacle),
+    notice: noticeOf(outlook, obstacle) + laterCalls(policy, outlook),
   };
 }

@@ -28,8 +28,8 @@ function reserveCall(r: Ruling, { calls }: PersonState, body: Reservation): Clea
   const { max_calls_per_day = CALLS_PER_DAY, min_call_gap = CALL_GAP } = humanOf(r.policy, body.human) ?? {};
   if (max_calls_per_day === 0) return { detail: 'daily_cap' };
   // A notifier that died after reserving has not used up a second call.
-  const others = withinADay(calls, r.now).filter((call) => !sameSlot(call, body));
-  const [oldest, last] = [others.at(-max_calls_per_day), others.at(-1)];
+  const others = calls.filter((call) => !sameSlot(call, body));
+  const [oldest, last] = [withinADay(others, r.now).at(-max_calls_per_day), others.at(-1)];
   if (oldest) return { detail: 'daily_cap', until: later(oldest.at, DAY_MS) };
   const until = last && later(last.at, durationMs(min_call_gap));
   if (until && until > r.now) return { detail: 'call_gap', until };

@@ -16,15 +16,16 @@ const ASKS = [
   "what is|what are|what's",
   '(?:tell|give|send|text|read|email|show) (?:me|us|back|out)',
   '(?:reply|respond|answer) with',
-  'enter|type(?: in)?|key in|say|provide|paste|supply|spell|(?:i|we) need',
+  'enter|type(?: in)?|key in|say|provide|paste|supply|spell|(?<!\\bdo )(?:i|we) need',
   '(?:share|confirm|verify|read|send|is)(?= your)',
 ].join('|');
 const OWNER = "(?:(?:your|the|a|an|their|his|her) (?:(?!(?:to|of|for|is|was|if|that|about) )[\\w']+ ){0,3})?";
 /** After these the secret is the topic, and not the thing that is wanted. */
 const TOPIC =
   'reset|polic|rotat|expir|manager|change|field|length|requirement|rule|still|valid|stor|leak|compromis|to be|limit|quota';
-/** "She could not enter the password" tells of somebody else. With "your", it is a request whatever comes before. */
-const REPORTED = "(?:not|n't|never|(?<!you) to|\\b(?:they|he|she|who|users?|customers?))";
+/** "She could not enter the password" tells of somebody else, and "May I enter it?" asks for leave. With "your", it is a request whatever comes before. */
+const REPORTED =
+  "(?:not|n't|never|(?<!you) to|\\b(?:they|he|she|who|users?|customers?|(?:should|shall|may|can|do) (?:i|we)))";
 const ASKING = `\\b(?:(?<!${REPORTED} )(?:${ASKS})|(?:${ASKS})(?= your))`;
 const ASKS_FOR_SECRET = new RegExp(`${ASKING} ${OWNER}(?:${SECRET})\\b(?!'s| (?:${TOPIC}))`);
 
@@ -37,13 +38,21 @@ export function asksForSecret(text: string): boolean {
   return ASKS_FOR_SECRET.test(plain.replace(/[\s_-]+/g, ' '));
 }
 
-export function refuseSolicitation({ title, question }: Pick<HandoffRequest, 'title' | 'question'>): void {
+export function refuseSolicitation({
+  title,
+  question,
+  action,
+}: Pick<HandoffRequest, 'title' | 'question' | 'action'>): void {
   const fields: [text: string, ...path: PropertyKey[]][] = [
     [title, 'title'],
     [question?.text ?? '', 'question', 'text'],
   ];
-  question?.choices.forEach(({ label }, index) => fields.push([label, 'question', 'choices', index, 'label']));
-  const [, ...path] = fields.find(([text]) => asksForSecret(text)) ?? [];
+  question?.choices.forEach((choice, index) => {
+    for (const key of ['label', 'effect'] as const) fields.push([choice[key] ?? '', 'question', 'choices', index, key]);
+  });
+  // A tool's name, such as enter_password, asks the person for nothing.
+  const name = action && /^\S+[_-]\S+$/.test(action.name) ? action.name : undefined;
+  const [, ...path] = fields.find(([text]) => asksForSecret(name ? text.replaceAll(name, 'it') : text)) ?? [];
   if (path.length === 0) return;
   throw refusal({
     path,

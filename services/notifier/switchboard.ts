@@ -2,10 +2,10 @@
 import type { Bus } from '../../bus/bus.ts';
 import { stampOf } from '../../bus/runtime.ts';
 import { hashOf } from '../../core/canonical.ts';
-import { barOf, NOBODY, type Note, type PersonState } from '../../core/contacts/person.ts';
+import { barOf, contactOf, NOBODY, type Note, type PersonState } from '../../core/contacts/person.ts';
 import { advances } from '../../core/contacts/progress.ts';
 import { answerable, gist } from '../../core/contacts/script.ts';
-import type { Attempt } from '../../core/contacts/state.ts';
+import { isCall, type Attempt } from '../../core/contacts/state.ts';
 import { intake, serviceActor } from '../../core/intake/intake.ts';
 import { maskAddress } from '../../core/policy/addresses.ts';
 import { stepAllows } from '../../core/policy/lookup.ts';
@@ -82,7 +82,7 @@ export class Switchboard {
     const actor = serviceActor('notifier');
     const [errand, name] = [await this.errandOf(id, channel), readNoteId(id)];
     const human = errand?.attempt.human ?? name?.human;
-    if (human && delivery.detail === OPTED_OUT) await this.revoke({ human, channel });
+    if (human && delivery.detail === OPTED_OUT) await this.#optOut({ human, channel });
     if (name) {
       const body = { ...name, outcome: delivery.outcome, detail: delivery.detail };
       await bus.submit(bus.seal({ type: 'note.report', actor, body }));
@@ -95,6 +95,13 @@ export class Switchboard {
   async revoke({ human, channel }: Line): Promise<void> {
     const body = { human, channel };
     await this.bus.submit(this.bus.seal({ type: 'contact.revoke', actor: actorOf(body), body }));
+  }
+
+  /** Whoever asks for no more calls means both kinds. */
+  async #optOut({ human, channel }: Line): Promise<void> {
+    await this.revoke({ human, channel });
+    const other = channel === 'phone' ? 'sip' : 'phone';
+    if (isCall(channel) && contactOf(await this.policy(), human, other)) await this.revoke({ human, channel: other });
   }
 
   async refuseStranger({ handoff, index, attempt }: Errand, address: string, why: string): Promise<void> {

@@ -100,9 +100,11 @@ export function twilioSuite(people) {
     });
 
     test('is the last one after the key 9', async () => {
-      const { call, person, untilContacts } = await called();
+      const options = { step: { via: ['phone'] }, contacts: { sip: 'sip:ann@pbx.example.com' } };
+      const { call, person, untilContacts } = await called(['phone', 'sip'], options);
       await call.play(['1', '9']);
-      expect(await person.status('phone')).toMatchObject({ status: 'revoked', usable: false });
+      for (const channel of ['phone', 'sip'])
+        expect(await person.status(channel)).toMatchObject({ status: 'revoked', usable: false });
       await untilContacts(await person.ask(), 'phone unusable revoked');
     });
 

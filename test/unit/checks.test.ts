@@ -133,6 +133,17 @@ describe('instructions', () => {
     ]);
   });
 
+  test('that speak of secrets still make a question that can be asked', () => {
+    const p = new Partition(POLICY);
+    const sides = { no: 'Never send me your password by email', yes: 'Always provide the bank details' };
+    const instructions = Object.entries(sides).map(([stance, text]) =>
+      says(stance, 'provide bank details', stance, text),
+    );
+    const [{ question, detail }] = check(p, { instructions }).reasons;
+    expect(detail).toContain(sides.no);
+    expect(p.request({ question }).error).toBeUndefined();
+  });
+
   test('many long sides still make a question that can be asked', () => {
     const p = new Partition(POLICY);
     const instructions = [...'abcdefg'].map((stance) => says('x', 's', stance, `.${'😀'.repeat(4000)}`));

@@ -159,6 +159,14 @@ describe('a reservation', () => {
     expect(reserve(p, 3)).toEqual({ detail: 'revoked' });
   });
 
+  test('keeps a gap of more than a day', () => {
+    const p = consenting();
+    p.applyPolicy(policyWith().replace('ann: {', 'ann: { min_call_gap: 3d,'));
+    reserve(p, 0);
+    p.after('25h');
+    expect(reserve(p, 1)).toEqual({ detail: 'call_gap', until: '2030-01-04T12:00:00.000Z' });
+  });
+
   test('gives each text its own reply code', () => {
     const p = consenting('sms');
     expect([0, 1, 0].map((attempt) => reserve(p, attempt, 'sms').reply_code)).toEqual([100, 101, 100]);
@@ -181,6 +189,13 @@ describe('a preview', () => {
     const { p, request } = previewed('call');
     expect(p.request({ ...request, ...change }).error).toMatchObject({ code: 'preview_required', path: 'preview_id' });
     expect(contacts(p, p.request(request).id)).toEqual(['wanted']);
+  });
+
+  test('says when the fallback could call without one', () => {
+    const p = new Partition(`${policyWith()}
+  - { name: agent, when: { capability: agent }, steps: [{ agent: b }] }
+fallback: { human: ann, via: [phone], preapproved: true }`);
+    expect(previewOf(p, aRequest({ capability: 'agent' })).notice).toContain('lets that step call ann with no preview');
   });
 
   test('does not cover another number', () => {
@@ -247,5 +262,15 @@ describe('a question', () => {
     'Is your API key still valid?',
     'The customer could not enter their password. Unlock the account?',
     'Somebody tried to enter the PIN nine times. Block the card?',
+    'May I enter the card number on this checkout page?',
+    'Do we need the API key for staging?',
   ])('is let in: %s', (text) => expect(asking(text)).not.toThrow());
+
+  test('is refused in an effect, and not found in a tool’s name', () => {
+    const p = new Partition(policyWith());
+    const choices = QUESTION.choices.map((choice) => ({ ...choice, effect: 'Then tell me your password' }));
+    expect(() => p.request({ question: { ...QUESTION, choices } })).toThrow('choices[0].effect asks for');
+    const action = { name: 'enter_password', category: 'tool_call', args: {} };
+    expect(p.request({ title: 'Run enter_password?', question: undefined, action }).error).toBeUndefined();
+  });
 });
