@@ -187,11 +187,24 @@ describe('over time', () => {
     expect(await json('ledger', 'verify', at('rotated'), '--key', key, '--since', at('before-rotation'))).toMatchObject(
       { code: 0, newest_key: true },
     );
+    const newAlone = ['--key', key.split(',')[0], '--since', at('before-rotation')];
+    expect(await json('ledger', 'verify', at('rotated'), ...newAlone)).toMatchObject({ code: 0 });
     expect(await json('ledger', 'verify', at('evidence', 'evidence.json'), '--key', key)).toMatchObject({
       code: 0,
       newest_key: false,
     });
   }, 180_000);
+
+  test('records that were changed on the server do not replace a good export', async () => {
+    await json('ledger', 'export', '--out', at('good'));
+    const file = join(site.data, 'ledger', 'shard-0000', 'records.jsonl');
+    const before = readFileSync(file, 'utf8');
+    writeFileSync(file, before.replace('policy.changed', 'policy.chAnged'));
+    const again = await site.cli('auditor', ['ledger', 'export', '--out', at('good')]);
+    writeFileSync(file, before);
+    expect(again).toMatchObject({ code: 1, stderr: expect.stringContaining('the older export stays') });
+    expect(await json('ledger', 'verify', at('good'), '--key', key)).toMatchObject({ code: 0 });
+  });
 
   test('a witness outlasts an outage, and alarms when an old backup is restored and when it then goes on', async () => {
     const watch = ['ledger', 'watch', '--key', key, '--state', at('witness')];

@@ -2,14 +2,30 @@ import { createWriteStream } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
+import { shardName, type Checkpoint } from '../../core/proofs/checkpoint.ts';
+import { ProofError } from '../../core/proofs/note.ts';
 import type { Checkpoints } from '../../schemas/ledger.ts';
 import { openCheckpoints } from '../../sdk/proofs.ts';
 import { serverChunks } from '../export/events.ts';
-import { recordsPath, requireFolder, saveCheckpoint } from '../export/folder.ts';
+import { isFile, recordsPath, requireFolder, saveCheckpoint } from '../export/folder.ts';
 import { serverKeys } from '../export/keys.ts';
+import { readShard } from '../export/verify.ts';
 import { requireExtensions } from '../export/witness.ts';
 import { print, type JsonOption } from '../output.ts';
 import { Remote } from '../remote.ts';
+
+/** The server's proofs say nothing of the records that it sends. */
+async function requireSigned(path: string, checkpoint: Checkpoint): Promise<void> {
+  const { shard } = checkpoint;
+  try {
+    const { root } = await readShard(path, checkpoint, 0, () => {});
+    if (!root.equals(checkpoint.root))
+      throw new ProofError(`${shardName(shard)} does not give the signed root`, { shard });
+  } catch (error) {
+    if (!(error instanceof ProofError)) throw error;
+    throw new ProofError(`The server’s records are damaged, and the older export stays: ${error.message}`, error);
+  }
+}
 
 /** An earlier export in the folder is replaced a shard at a time, and only by a whole one that extends it. */
 export async function exportTo(remote: Remote, out: string): Promise<{ shards: number; records: number }> {
@@ -24,6 +40,7 @@ export async function exportTo(remote: Remote, out: string): Promise<{ shards: n
     try {
       const chunks = serverChunks(remote, checkpoint.shard, heads.shards[checkpoint.shard]?.bytes ?? 0);
       await pipeline(chunks, createWriteStream(partial, { flush: true }));
+      if (isFile(path)) await requireSigned(partial, checkpoint);
       await rename(partial, path);
     } finally {
       await rm(partial, { force: true });

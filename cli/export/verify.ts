@@ -21,7 +21,7 @@ export interface Verified {
 }
 
 /** Reads a shard's chain. Gives its tree, and the root that the tree had at `olderSize`. */
-async function readShard(
+export async function readShard(
   path: string,
   { shard, size }: Checkpoint,
   olderSize: number,
@@ -79,7 +79,8 @@ export async function verifyExport(
 ): Promise<Verified> {
   const verifiers = [keys].flat();
   const checkpoints = checkpointsIn(folder, verifiers);
-  const olderOnes = since === undefined ? [] : checkpointsIn(since, verifiers);
+  // These are the auditor's own, and may be under a key that has leaked since and must not be trusted for new ones.
+  const olderOnes = since === undefined ? [] : checkpointsIn(since);
   const [first, olderFirst] = [checkpoints[0], olderOnes[0] ?? checkpoints[0]];
   if (olderFirst?.installation !== first?.installation || olderFirst?.shards !== first?.shards) {
     throw new ProofError(`${since} is from another installation`);
