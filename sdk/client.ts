@@ -13,7 +13,7 @@ import type { ActionChoice, ActionRequest, Call, CallOptions, Request, Result, T
 import { Worker, type Handler, type WorkOptions } from './worker.ts';
 
 export interface ClientOptions {
-  /** How long a command is sent again through an outage. 60 by default. Waiting for a result has no limit. */
+  /** How long a command is sent again through an outage. 60 by default. `result` waits without a limit. */
   retrySeconds?: number;
 }
 

@@ -16,6 +16,12 @@ export interface ToolCall {
   args: Record<string, unknown>;
 }
 
+export interface PausedCall {
+  call: ToolCall;
+  /** Tells it from an equal call elsewhere in the run: some models number their calls from zero in every turn. */
+  place: string | number;
+}
+
 /** The parts of a request that are the caller's to choose. `context` is laid over the one that is made from the run. */
 export interface ToolCallDescription extends Partial<
   Pick<Request, 'title' | 'handoff_reason' | 'capability' | 'recipient' | 'signals' | 'expires_in_seconds' | 'metadata'>
@@ -56,7 +62,7 @@ function actionOf({ name, args }: ToolCall, { categories = {} }: ApprovalOptions
   return { name, category: (Object.hasOwn(categories, name) && categories[name]) || 'tool_call', args };
 }
 
-function requestFor(call: ToolCall, trace: TraceStep[], options: ApprovalOptions): Request {
+function requestFor({ call, place }: PausedCall, trace: TraceStep[], options: ApprovalOptions): Request {
   const { context, ...described } = options.describe?.(call) ?? {};
   const action = actionOf(call, options);
   return {
@@ -64,8 +70,7 @@ function requestFor(call: ToolCall, trace: TraceStep[], options: ApprovalOptions
     handoff_reason: 'irreversible_action',
     ...described,
     task_id: options.task_id,
-    // Some models number their calls from zero in every turn, so the place in the run is part of the key.
-    idempotency_key: `tool-${hashOf([trace.length, call.id, actionHashOf(action)]).slice(0, 32)}`,
+    idempotency_key: `tool-${hashOf([place, call.id, actionHashOf(action)]).slice(0, 32)}`,
     action,
     context: { summary: `The agent has paused before calling ${call.name}.`, trace, ...context },
   };
@@ -105,15 +110,15 @@ async function spend(client: Client, call: ToolCall, result: Result, options: Ap
 /** One verdict for each call, in order. Approvals are spent only once all have ended, right before the run goes on. */
 export async function decideToolCalls(
   client: Client,
-  calls: ToolCall[],
+  calls: PausedCall[],
   history: TraceStep[],
   options: ApprovalOptions,
 ): Promise<ToolVerdict[]> {
   const plain = snapshot(history) as TraceStep[];
   const trace = options.mask === false ? plain : mask(plain);
-  const ended = await waitForAll(calls, options.signal, async (call, signal) => ({
-    call,
-    result: await handOffOrRejoin(client, requestFor(call, trace, options), signal),
+  const ended = await waitForAll(calls, options.signal, async (paused, signal) => ({
+    call: paused.call,
+    result: await handOffOrRejoin(client, requestFor(paused, trace, options), signal),
   }));
   const verdicts: ToolVerdict[] = [];
   for (const { call, result } of ended) verdicts.push(await spend(client, call, result, options));

@@ -18,7 +18,7 @@ export async function resolveApprovals(
 ): Promise<ToolModelMessage | undefined> {
   const pending = pendingApprovals(messages);
   if (pending.length === 0) return undefined;
-  const calls = pending.map(({ call }) => call);
+  const calls = pending.map(({ call, approvalId }) => ({ call, place: approvalId }));
   const verdicts = await decideToolCalls(client, calls, traceOf(messages), options);
   const content = pending.map(({ approvalId, providerExecuted }, index): ToolApprovalResponse => ({
     type: 'tool-approval-response',

@@ -26,7 +26,9 @@ function callOf({ rawItem, name = rawItem.type, arguments: given }: RunToolAppro
  */
 export async function resolveApprovals(client: Client, state: PausedRun, options: ApprovalOptions): Promise<void> {
   const items = state.getInterruptions();
-  const verdicts = await decideToolCalls(client, items.map(callOf), traceOf(state.history), options);
+  const trace = traceOf(state.history);
+  const calls = items.map((item) => ({ call: callOf(item), place: trace.length }));
+  const verdicts = await decideToolCalls(client, calls, trace, options);
   items.forEach((item, index) => {
     const verdict = verdicts[index];
     if (verdict?.approved) state.approve(item);

@@ -14,8 +14,10 @@ toolApprovals('frameworks/ai.ts', async (prompt, amounts, ran) => {
   };
   const asked = [{ role: 'user', content: prompt }];
   const saved = JSON.stringify([...asked, ...(await generateText({ ...settings, messages: asked })).responseMessages]);
+  let resumed = 0;
   return async (client, options) => {
-    const messages = JSON.parse(saved);
+    // A history that was trimmed or added to must find the same handoffs.
+    const messages = [...Array(resumed++).fill({ role: 'user', content: 'Hello' }), ...JSON.parse(saved)];
     messages.push(await resolveApprovals(client, messages, options));
     return (await generateText({ ...settings, messages })).text;
   };
