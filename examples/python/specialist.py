@@ -50,7 +50,7 @@ class Specialist:
                 self.offers.store_offsets(message)
             # From here on the lease brings the work back, should this process die.
             if grant:
-                self.work(grant)
+                self.work(grant, record["handoff"])
 
     def claim(self, offer: Record) -> Record | None:
         held = {"request_id": offer["request_id"], "lease": offer["lease"]}
@@ -60,10 +60,11 @@ class Specialist:
             print("skipped", offer["request_id"], refusal.code, flush=True)
             return None
 
-    def work(self, grant: Record) -> None:
+    def work(self, grant: Record, handoff: Record) -> None:
+        """The handoff is the offer's: the reply to a claim does not repeat the context."""
         held = {"request_id": grant["request_id"], "lease": grant["lease"]}
         print("claimed", grant["request_id"], flush=True)
-        case = self.pool.submit(review, grant["handoff"], self.case_seconds)
+        case = self.pool.submit(review, handoff, self.case_seconds)
         try:
             self.keep_alive(case, held)
             self.report(case, held)

@@ -197,16 +197,13 @@ test('the iterator gives the ledger’s events, goes on from a cursor, and follo
 });
 
 test('the example auditor checks the topics against checkpoints that nobody asked for', async () => {
-  const published = async () => {
-    const { body } = await site.call(undefined, 'GET', '/metrics', undefined, { url: site.urlOf('ledger') });
-    const values = (name) =>
-      [...body.matchAll(new RegExp(`^passdown_ledger_${name}\\{.*\\} (\\d+)`, 'gm'))].map(([, value]) => value).join();
-    return values('lag') === '0,0' && values('checkpoint_records') === values('records');
+  let report;
+  const audit = async () => {
+    const { code, stdout } = await startExample(site, 'a', 'auditor.ts', [key], { PASSDOWN_TOKEN: '' }).ended;
+    return (report = { code, ...JSON.parse(stdout) });
   };
-  await expect.poll(published, { interval: 250 }).toBe(true);
-  const { code, stdout } = await startExample(site, 'a', 'auditor.ts', [key], { PASSDOWN_TOKEN: '' }).ended;
-  expect({ code, ...JSON.parse(stdout) }).toMatchObject({ code: 0, events: { not_yet_signed: 0 }, findings: [] });
-  expect(JSON.parse(stdout).signoffs.ann).toBeGreaterThan(20);
+  await expect.poll(audit).toMatchObject({ code: 0, events: { not_yet_signed: 0 }, findings: [] });
+  expect(report.signoffs.ann).toBeGreaterThan(20);
 });
 
 test('a log that contradicts a published checkpoint stops the ledger, and the topics’ reader sees it', async () => {
