@@ -24,11 +24,29 @@ interface RequestQueue {
   scheduleCheckPendingRequests(): void;
 }
 
-/** kafkajs 2.2.4 arms a 1 ms timer on each connection for ever (#1556). Patched at run time to reach installed copies. */
-function stopIdleSpin(): void {
-  const { prototype } = createRequire(import.meta.url)('kafkajs/src/network/requestQueue') as {
-    prototype: RequestQueue;
+interface SocketOwner {
+  connect(): Promise<unknown>;
+  connecting?: Promise<unknown>;
+}
+
+/** kafkajs is patched at run time, so that installed copies get the fixes too. */
+function prototypeOf<T>(module: string): T {
+  return (createRequire(import.meta.url)(`kafkajs/src/network/${module}`) as { prototype: T }).prototype;
+}
+
+/** Requests that find a connection down each open a socket, and all but the last stay open for ever. */
+function connectOnce(): void {
+  const prototype = prototypeOf<SocketOwner>('connection');
+  const original = prototype.connect;
+  if (original.name === 'shared') return;
+  prototype.connect = function shared(this: SocketOwner): Promise<unknown> {
+    return (this.connecting ??= original.call(this).finally(() => (this.connecting = undefined)));
   };
+}
+
+/** kafkajs 2.2.4 arms a 1 ms timer on each connection for ever (#1556). */
+function stopIdleSpin(): void {
+  const prototype = prototypeOf<RequestQueue>('requestQueue');
   const original = prototype.scheduleCheckPendingRequests;
   if (original.name === 'onlyWhenPending') return;
   prototype.scheduleCheckPendingRequests = function onlyWhenPending(this: RequestQueue): void {
@@ -46,6 +64,7 @@ const socketFactory: ISocketFactory = ({ host, port, ssl, onConnect }) => {
 /** With `ownTimeouts` the caller bounds each request, which spares a timer that fires ten times a second. */
 export function createKafka({ brokers, tls, sasl }: KafkaSettings, ownTimeouts: boolean): Kafka {
   stopIdleSpin();
+  connectOnce();
   // kafkajs begins every new connection at the list's first broker, and waits for ever if that one is frozen.
   let turn = Math.floor(Math.random() * brokers.length);
   return new kafkajs.Kafka({

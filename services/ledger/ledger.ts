@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Bus } from '../../bus/bus.ts';
@@ -32,6 +33,8 @@ export async function startLedger(bus: Bus, { folder, keys, onFatal }: LedgerOpt
   const shards = files.map((own, index) => new LedgerShard(bus, index, own, catalog));
   const notaries = shards.map((shard) => new Notary(bus, shard, keyring, onFatal));
   const stop = new AbortController();
+  // Every shard and notary waits on it.
+  setMaxListeners(0, stop.signal);
   let running: Promise<void>[] = [];
   const close = async (): Promise<void> => {
     stop.abort();

@@ -1,12 +1,24 @@
 import { randomBytes } from 'node:crypto';
-import { inject } from 'vitest';
+import { expect, inject, test } from 'vitest';
 import { KafkaLog } from '../../bus/kafka/log.ts';
 import { RedisStore } from '../../bus/redis/store.ts';
 import { realRuntime } from '../../bus/runtime.ts';
+import { permanentTopic } from '../../bus/topics.ts';
 import { logContract, storeContract } from '../suites/ports.ts';
 
 const env = inject('stackEnv');
 const prefix = `t${randomBytes(4).toString('hex')}.`;
 
-logContract(() => new KafkaLog({ brokers: env.PASSDOWN_KAFKA_BROKERS.split(','), prefix }, realRuntime()));
+const newLog = () => new KafkaLog({ brokers: env.PASSDOWN_KAFKA_BROKERS.split(','), prefix }, realRuntime());
+
+test('a closed log leaves no socket that keeps the process alive, also after first reads that came together', async () => {
+  const sockets = () => process.getActiveResourcesInfo().filter((kind) => kind === 'TCPSocketWrap').length;
+  const [before, log] = [sockets(), newLog()];
+  await log.ensureTopics([permanentTopic('sockets', 1)]);
+  await Promise.all([1, 2, 3].map(() => log.read('sockets', 0, 0, 1000)));
+  await log.close();
+  await expect.poll(sockets).toBe(before);
+});
+
+logContract(newLog);
 storeContract(() => RedisStore.open({ url: env.PASSDOWN_REDIS_URL, prefix }, realRuntime()));
