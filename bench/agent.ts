@@ -2,6 +2,8 @@
 import { drive, IN_FLIGHT, type Load } from './load.ts';
 import type { Sides } from './sides/side.ts';
 
+const PATIENCE_MS = 60_000;
+
 const [contender, role] = process.argv.slice(2);
 const { sides, relay } = (await import(`./sides/${contender}.ts`)) as { sides: Sides; relay(): Promise<void> };
 
@@ -10,6 +12,14 @@ if (role === 'relay') await relay();
 else if (role === 'worker') await sides.worker(IN_FLIGHT);
 else {
   const trip = await sides.submitter();
-  process.on('message', (load: Load) => void drive(trip, load).then((driven) => process.send?.(driven)));
+  process.on('message', (load: Load) => {
+    const stuck = setTimeout(() => {
+      throw new Error(`A trip through ${contender} never came back`);
+    }, load.ms + PATIENCE_MS);
+    void drive(trip, load).then((driven) => {
+      clearTimeout(stuck);
+      process.send?.(driven);
+    });
+  });
 }
 process.send?.('ready');

@@ -1,6 +1,6 @@
 // The floor: a trip's records, relayed by kafkajs's own producer and consumer with nothing decided, stored or audited.
 import type { Kafka } from 'kafkajs';
-import { createKafka } from '../../bus/kafka/client.ts';
+import { createKafka, RETRY } from '../../bus/kafka/client.ts';
 import { KafkaLog } from '../../bus/kafka/log.ts';
 import { realRuntime } from '../../bus/runtime.ts';
 import { permanentTopic } from '../../bus/topics.ts';
@@ -48,7 +48,10 @@ async function sender(kafka: Kafka): Promise<(topic: string, messages: Message[]
 }
 
 async function read(kafka: Kafka, topics: string[], take: (messages: Message[]) => unknown): Promise<void> {
-  const consumer = kafka.consumer({ groupId: `floor.${topics.join('.')}`, maxWaitTimeInMs: 400 });
+  // A new broker takes a while to have a group coordinator.
+  const retry = { ...RETRY, retries: 30 };
+  const consumer = kafka.consumer({ groupId: `floor.${topics.join('.')}`, maxWaitTimeInMs: 400, retry });
+  consumer.on(consumer.events.CRASH, ({ payload }) => console.error('A consumer of the floor crashed:', payload.error));
   await consumer.connect();
   await consumer.subscribe({ topics: topics.map((topic) => `floor.${topic}`), fromBeginning: true });
   await consumer.run({

@@ -8,7 +8,7 @@ const BENCH = fileURLToPath(new URL('../../bench/main.ts', import.meta.url));
 
 test('the quick benchmark takes every contender round, and gives its ratios', { timeout: 600_000 }, async () => {
   const args = ['--import', 'tsx', BENCH, '--quick', '--json'];
-  const { stdout } = await promisify(execFile)(process.execPath, args, { timeout: 590_000 });
+  const { stdout } = await promisify(execFile)(process.execPath, args, { timeout: 500_000 });
   const { contenders, throughput_vs_bullmq, p50_vs_bullmq } = JSON.parse(stdout);
   expect(Object.keys(contenders)).toEqual(['embedded', 'kafka', 'bullmq', 'floor']);
   for (const name of ['embedded', 'kafka']) {
