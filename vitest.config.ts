@@ -33,7 +33,8 @@ export default defineConfig({
           name: 'stack',
           include: ['test/stack/**/*.test.ts'],
           globalSetup: 'test/servers/global-setup.ts',
-          fileParallelism: false,
+          // Each file has its own topic prefix, and starts its own copy of a server that it breaks.
+          maxWorkers: 2,
           testTimeout: 180_000,
           hookTimeout: 180_000,
           expect: { poll: { timeout: 60_000, interval: 50 } },

@@ -42,7 +42,8 @@ beforeAll(() => void (folder = scratch()));
 afterAll(() => rmSync(folder, { recursive: true, force: true }));
 
 async function tarball() {
-  const printed = await succeed(ROOT, 'npm', 'pack', '--silent', '--pack-destination', folder);
+  // Other tests are running from dist/, so it is not built again here.
+  const printed = await succeed(ROOT, 'npm', 'pack', '--ignore-scripts', '--silent', '--pack-destination', folder);
   return join(folder, printed.trim().split('\n').at(-1));
 }
 
