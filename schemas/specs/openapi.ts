@@ -50,7 +50,9 @@ function parametersOf({ path, query, repeatable }: Operation): object[] {
     required: !schema.safeParse(undefined).success,
     schema: schemaOf(schema, 'input'),
   }));
-  return [...inPath, ...inQuery, ...(repeatable ? [{ $ref: '#/components/parameters/IdempotencyKey' }] : [])];
+  const names = repeatable ? ['IdempotencyKey', ...(path.startsWith('/v1/handoffs') ? ['Traceparent'] : [])] : [];
+  const headers = names.map((name) => ({ $ref: `#/components/parameters/${name}` }));
+  return [...inPath, ...inQuery, ...headers];
 }
 
 function requestBodyOf(body: NonNullable<Operation['body']>): object {
@@ -98,6 +100,12 @@ export function openApi(): object {
           name: 'Idempotency-Key',
           in: 'header',
           description: 'For an hour, the same key with the same body gets the first reply and has no second effect',
+          schema: { type: 'string' },
+        },
+        Traceparent: {
+          name: 'traceparent',
+          in: 'header',
+          description: 'W3C trace context. One that is not valid is ignored',
           schema: { type: 'string' },
         },
       },
