@@ -2,12 +2,14 @@
 import type { Bus } from '../../bus/bus.ts';
 import { HEAD_KEY, type Head } from '../../bus/head.ts';
 import { Bell, causeOf, sleep } from '../../bus/runtime.ts';
+import { TOPIC } from '../../bus/topics.ts';
 import { serviceActor } from '../../core/intake/intake.ts';
 import { INDEX, readMark } from '../../core/marks.ts';
 import { timeAt } from '../../core/time.ts';
 import type { Shard } from './shard.ts';
 
 const CHECK_EVERY_MS = 1000;
+const CHECKS_PER_LOOK_AT_LOG = 10;
 const HANDOFFS_PER_TICK = 500;
 /** If the log's clock is behind ours, a tick fires nothing. The next one waits this long. */
 const EARLY_TICK_PAUSE_MS = 100;
@@ -37,11 +39,15 @@ export class Upkeep {
 
   /** In a loop of its own, because a tick may be waiting for a reply that the store has lost. */
   async #watchStore(shard: Shard, signal: AbortSignal): Promise<void> {
-    const { store, runtime } = this.#bus;
+    const { log, store, runtime } = this.#bus;
+    let [last, idleChecks] = [-1, 0];
     for (; !signal.aborted; await sleep(runtime, CHECK_EVERY_MS, signal)) {
-      const position = shard.servingAt;
+      let position = shard.servingAt;
       if (position === undefined) continue;
+      [last, idleChecks] = [position, position === last ? idleChecks + 1 : 1];
       try {
+        // A zombie may have gone further than this router, and readers who saw that refuse a store that is behind it.
+        if (idleChecks % CHECKS_PER_LOOK_AT_LOG === 0) position = await log.end(TOPIC.events, this.#partition);
         const { position: stored, values } = await store.read(this.#partition, [HEAD_KEY]);
         // Another router may have died in the middle of a rebuild, and no command can come until the store is ready.
         const ready = values[0] !== undefined && (JSON.parse(values[0]) as Head).ready;

@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { Bus } from '../../bus/bus.ts';
 import { HEAD_KEY } from '../../bus/head.ts';
 import { ensureInstalled } from '../../bus/installation.ts';
+import { TOPIC } from '../../bus/topics.ts';
 import { RULES } from '../../core/rules/decide.ts';
 import { MAX_RECORD_BYTES } from '../../schemas/limits.ts';
 import { Directory } from '../../bus/directory.ts';
@@ -48,6 +49,15 @@ test('an idle router finishes a rebuild that another router left half done', () 
     await store.commit(0, { from: position, position, rows, addMarks: [], removeMarks: [] });
     await clock.sleep(2000);
     expect(await desk.policy()).toEqual(POLICIES[0].policy);
+  }));
+
+test('an idle router catches up with a zombie’s record that the store once had and has lost', () =>
+  inCalmWeather(async ({ log, clock }, { bus: { rows } }) => {
+    const loser = await log.append(TOPIC.events, 0, [{ value: log.recordsOf(TOPIC.events, 0).at(-1).value }]);
+    rows.refuseBefore(0, loser + 1);
+    await expect(rows.one(0, 'policy', '')).rejects.toMatchObject({ code: 'unavailable' });
+    await clock.sleep(12_000);
+    expect(await rows.one(0, 'policy', '')).toMatchObject({ version: 1 });
   }));
 
 test('a router whose tick waits for a lost reply still notices that the store has gone back', () =>
