@@ -12,7 +12,14 @@ import { consistencyProof, inclusionProof } from '../services/ledger/prover.ts';
 import { buildLedger, type BuiltLedger } from './ledger-history.ts';
 
 const MAIN = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
-const REPORT_USAGE = 'data:text/javascript,process.on("exit",()=>console.log(JSON.stringify(process.resourceUsage())))';
+/** On Linux `maxRSS` starts at the parent's peak, so the kernel's own figure for this process takes its place. */
+const REPORT_USAGE = `data:text/javascript,${encodeURIComponent(`
+  import { readFileSync } from 'node:fs';
+  process.on('exit', () => {
+    const usage = process.resourceUsage();
+    if (process.platform === 'linux') usage.maxRSS = parseInt(readFileSync('/proc/self/status', 'utf8').split('VmHWM:')[1]);
+    console.log(JSON.stringify(usage));
+  });`)}`;
 const [ROUNDS, PROOFS_A_ROUND] = [20, 25];
 
 /** Runs the shipped command in a process of its own. It rejects unless that exits with 0. */
