@@ -18,6 +18,8 @@ const SEVEN_DIGITS = /\d(?:[ .()-]{0,2}\d){6}/;
 const DISGUISED = /[\u00a0\u2007\u2009\u202f\u2010-\u2013\u2212\uff01-\uff5e]|\\[nrt]|%2[0Bb]/g;
 /** What most keys and many values are, and nothing that is looked for can be: a short word, or a time. */
 const HARMLESS = /^(?:[A-Za-z_]{0,19}|\d{4}-\d\d-\d\d(?:T\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:\d\d)?)?)$/;
+/** One random UUID in 600,000 holds what passes for a card or an IBAN, and every command has one as its id. */
+const UUID = /\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b/gi;
 /** Plain words can hold only a secret. */
 const MORE_THAN_WORDS = /[\d@%\\\u00a0-\uffff]/;
 
@@ -38,9 +40,11 @@ function search(original: string, { key, secretsOnly }: Search, report: Report):
   const text = original.replace(DISGUISED, undisguise);
   if (findSecrets(text, report)) return true;
   if (secretsOnly) return false;
-  if (findEmails(text, report) || findIbans(text, report)) return true;
-  if (!SEVEN_DIGITS.test(text)) return false;
-  return findCards(text, report) || findNumbers(text, report) || (key !== undefined && whole(kindByKey(text, key)));
+  if (findEmails(text, report)) return true;
+  const rest = text.replace(UUID, (id) => '*'.repeat(id.length));
+  if (findIbans(rest, report)) return true;
+  if (!SEVEN_DIGITS.test(rest)) return false;
+  return findCards(rest, report) || findNumbers(rest, report) || (key !== undefined && whole(kindByKey(rest, key)));
 }
 
 export function firstKind(text: string, options: Search = {}): Kind | undefined {

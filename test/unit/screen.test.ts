@@ -89,6 +89,8 @@ describe('finding', () => {
     '000-12-3456',
     'DE89 3704 0044 0532 0130 01',
     '12345678-0123-4567-8901-123456789012',
+    '9433ea33-ad61-4509-9560-a77411be0b9d',
+    'order 16fd7825-c7a7-42cc-9756-383731634447',
     'ssh://deploy@host.example.com',
     'The password is incorrect.',
     'ZIP 02134-1234, NDC 0378-1805-01',
