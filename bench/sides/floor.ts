@@ -1,4 +1,5 @@
 // The floor: a trip's records, relayed by kafkajs's own producer and consumer with nothing decided, stored or audited.
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Kafka } from 'kafkajs';
 import { createKafka, RETRY } from '../../bus/kafka/client.ts';
 import { KafkaLog } from '../../bus/kafka/log.ts';
@@ -9,6 +10,7 @@ import type { Sides } from './side.ts';
 
 /** Each leg crosses three topics, as Passdown's does: the agent's requests, `commands`, and the other agent's topic. */
 const TOPICS = ['asked', 'answered', 'commands', 'events', 'offers', 'results'];
+const JOIN_PATIENCE_MS = 60_000;
 
 interface Message {
   key: Buffer | string | null;
@@ -47,17 +49,36 @@ async function sender(kafka: Kafka): Promise<(topic: string, messages: Message[]
   };
 }
 
+/**
+ * Resolves once the consumer is in its group. A new broker has no group coordinator at first, and then kafkajs gives up
+ * without `run` rejecting, so a consumer that has not joined is made anew.
+ */
 async function read(kafka: Kafka, topics: string[], take: (messages: Message[]) => unknown): Promise<void> {
-  // A new broker takes a while to have a group coordinator.
-  const retry = { ...RETRY, retries: 30 };
-  const consumer = kafka.consumer({ groupId: `floor.${topics.join('.')}`, maxWaitTimeInMs: 400, retry });
-  consumer.on(consumer.events.CRASH, ({ payload }) => console.error('A consumer of the floor crashed:', payload.error));
-  await consumer.connect();
-  await consumer.subscribe({ topics: topics.map((topic) => `floor.${topic}`), fromBeginning: true });
-  await consumer.run({
-    autoCommitInterval: 500,
-    eachBatch: async ({ batch }) => void (await take(batch.messages.map(({ key, value }) => ({ key, value })))),
-  });
+  const giveUp = Date.now() + JOIN_PATIENCE_MS;
+  for (; ; await sleep(100)) {
+    let joined = false;
+    let failure: unknown;
+    const retry = { ...RETRY, retries: 8, restartOnFailure: async () => joined };
+    const consumer = kafka.consumer({ groupId: `floor.${topics.join('.')}`, maxWaitTimeInMs: 400, retry });
+    consumer.on(consumer.events.GROUP_JOIN, () => (joined = true));
+    consumer.on(consumer.events.CRASH, ({ payload }) => {
+      failure = payload.error;
+      if (joined) console.error('A consumer of the floor crashed:', failure);
+    });
+    try {
+      await consumer.connect();
+      await consumer.subscribe({ topics: topics.map((topic) => `floor.${topic}`), fromBeginning: true });
+      await consumer.run({
+        autoCommitInterval: 500,
+        eachBatch: async ({ batch }) => void (await take(batch.messages.map(({ key, value }) => ({ key, value })))),
+      });
+    } catch (error) {
+      failure = error;
+    }
+    if (joined) return;
+    await consumer.disconnect();
+    if (Date.now() > giveUp) throw new Error('A consumer of the floor cannot join its group', { cause: failure });
+  }
 }
 
 const isAnswer = ({ value }: Message): boolean => String(value?.slice(0, 10)) === '{"choice":';
