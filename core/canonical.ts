@@ -18,6 +18,20 @@ function quote(text: string): string {
   return JSON.stringify(text);
 }
 
+const MAX_KEPT_KEYS = 1000;
+const keptKeys = new Map<string, { first: string; later: string }>();
+
+/** What stands before a member's value. A few hundred keys make up nearly all that is written. */
+function openingOf(key: string): { first: string; later: string } {
+  let opening = keptKeys.get(key);
+  if (opening) return opening;
+  // A join is one flat string, where a template would be a tree that is walked at each use.
+  opening = { first: ['{', quote(key), ':'].join(''), later: [',', quote(key), ':'].join('') };
+  if (keptKeys.size === MAX_KEPT_KEYS) keptKeys.clear();
+  if (key.length <= 32) keptKeys.set(key, opening);
+  return opening;
+}
+
 /** By UTF-16 code unit. The built-in sort costs more to set up than a few keys take to place. */
 function sortedKeys(value: object): string[] {
   const keys = Object.keys(value);
@@ -44,9 +58,10 @@ export function canonical(value: unknown): string {
   }
   for (const key of sortedKeys(value)) {
     const member = (value as Record<string, unknown>)[key];
-    if (member !== undefined) text += `${text === '' ? '' : ','}${quote(key)}:${canonical(member)}`;
+    if (member === undefined) continue;
+    text = (text === '' ? openingOf(key).first : text + openingOf(key).later) + canonical(member);
   }
-  return `{${text}}`;
+  return text === '' ? '{}' : `${text}}`;
 }
 
 export function sha256(data: string | Uint8Array): string {

@@ -75,8 +75,13 @@ export interface State {
   get<T extends Table>(table: T, id: string): Tables[T] | undefined;
 }
 
+const lastKeys = new Map<Table, { id: string; key: string }>();
+
+/** A decision asks for one row dozens of times, and a map hashes each new string again. So the last key is kept. */
 export function keyOf(table: Table, id: string): string {
-  return `${table}/${id}`;
+  let last = lastKeys.get(table);
+  if (last?.id !== id) lastKeys.set(table, (last = { id, key: `${table}/${id}` }));
+  return last.key;
 }
 
 /** Thrown by a state that has to fetch a row first. The caller loads `key` and asks again. */
