@@ -35,7 +35,7 @@ function readBody(
   let bytes = 0;
   const finish = (error?: Error): void => {
     payload.removeAllListeners('data').off('end', finish);
-    done(error ?? (bytes > MAX_HANDOFF_BYTES ? tooLarge() : null), Buffer.concat(chunks));
+    done(error ?? (bytes > MAX_HANDOFF_BYTES ? tooLarge() : null), Buffer.concat(chunks.splice(0)));
   };
   payload.on('data', (chunk: Buffer) => {
     if ((bytes += chunk.length) <= MAX_HANDOFF_BYTES) chunks.push(chunk);

@@ -5,16 +5,16 @@ import { causeOf } from '../../bus/runtime.ts';
 import { validate } from '../../core/intake/faults.ts';
 import { parseStrictJson } from '../../core/intake/strict-json.ts';
 import { BatchCall, type BatchAnswer } from '../../schemas/batch.ts';
+import type { Reply } from '../../schemas/commands.ts';
 import { PassdownError } from '../../schemas/errors.ts';
 import { MAX_BATCH_CALLS } from '../../schemas/limits.ts';
-import type { Desk } from './desk.ts';
-import { identifier, type Waits } from './http.ts';
+import type { Desk, OnGone } from './desk.ts';
+import { identifier, takeBody, type Waits } from './http.ts';
 
 const NEWLINE = 0x0a;
 const FLUSH_AT_CHARS = 256 * 1024;
 
-function pairsOf({ body }: FastifyRequest): [head: Buffer, body: Buffer][] {
-  const bytes = Buffer.isBuffer(body) ? body : Buffer.alloc(0);
+function pairsOf(bytes: Buffer): [head: Buffer, body: Buffer][] {
   let at = 0;
   const line = (): Buffer => {
     if (at >= bytes.length)
@@ -49,44 +49,58 @@ function answerStream(count: number): { stream: PassThrough; send(answer: BatchA
   return { stream, send };
 }
 
+interface Begun {
+  call: BatchCall;
+  request_id: string;
+  granted: Reply;
+  onGone?: OnGone;
+}
+
 export function batchRoute(app: FastifyInstance, desk: Desk, waits: Waits): void {
   const { logger } = desk.bus.runtime;
 
-  const run = async (reply: FastifyReply, call: BatchCall, body: unknown, ids: string[]): Promise<object> => {
+  /** Apart from `finish`, so that a call does not hold on to its body while it waits. */
+  const begin = async (reply: FastifyReply, [head, bytes]: [Buffer, Buffer], ids: string[]): Promise<Begun> => {
+    const call = validate(BatchCall, parseStrictJson(head));
+    const body = parseStrictJson(bytes);
     const { type, command_id: repeatKey, traceparent, wait = 0, quiet } = call;
-    const { actor } = reply.request;
     const onGone = wait > 0 && !quiet ? waits.of(reply) : undefined;
-    const { request_id = '', reply: granted = {} } =
-      type === 'handoff.get'
-        ? { request_id: call.request_id }
-        : await desk.submit({ type, actor, request_id: call.request_id, body, repeatKey, traceparent });
-    if (type !== 'handoff.get') ids.push(request_id);
+    if (type === 'handoff.get') return { call, request_id: call.request_id ?? '', granted: {}, onGone };
+    const submission = { type, actor: reply.request.actor, request_id: call.request_id, body, repeatKey, traceparent };
+    const { request_id, reply: granted } = await desk.submit(submission);
+    ids.push(request_id);
+    return { call, request_id, granted, onGone };
+  };
+
+  const finish = async (request: FastifyRequest, { call, request_id, granted, onGone }: Begun): Promise<object> => {
+    const { type, wait = 0, quiet } = call;
     const { lease, lease_expires_at } = granted;
     if (quiet) return { lease, lease_expires_at };
     const full = type === 'handoff.request' || type === 'handoff.get' || type === 'handoff.cancel';
     const handoff = await (onGone
-      ? desk.wait(actor, request_id, wait * 1000, onGone, identifier(desk, reply.request))
-      : desk.read(actor, request_id, full ? 'full' : 'brief'));
+      ? desk.wait(request.actor, request_id, wait * 1000, onGone, identifier(desk, request))
+      : desk.read(request.actor, request_id, full ? 'full' : 'brief'));
     return { handoff, lease, lease_expires_at };
   };
 
   app.post('/v1/batch', { config: { callers: ['agent'] } }, (request, reply) => {
-    const pairs = pairsOf(request);
+    const pairs = pairsOf(takeBody(request));
     const { stream, send } = answerStream(pairs.length);
     const [request_ids, refused]: [string[], string[]] = [[], []];
     reply.raw.setMaxListeners(0);
-    const answered = pairs.map(async ([head, body], index) => {
-      try {
-        const call = validate(BatchCall, parseStrictJson(head));
-        send({ index, ...(await run(reply, call, parseStrictJson(body), request_ids)) });
-      } catch (thrown) {
-        const known = thrown instanceof PassdownError;
-        if (!known) logger.error({ route: '/v1/batch', ...causeOf(thrown) }, 'request failed');
-        const error = known ? thrown : new PassdownError('internal_error', 'The server failed; its log has the cause');
-        refused.push(error.code);
-        send({ index, error: error.toJSON() });
-      }
-    });
+    const answered = pairs.map((pair, index) =>
+      begin(reply, pair, request_ids)
+        .then(async (begun) => send({ index, ...(await finish(request, begun)) }))
+        .catch((thrown: unknown) => {
+          const known = thrown instanceof PassdownError;
+          if (!known) logger.error({ route: '/v1/batch', ...causeOf(thrown) }, 'request failed');
+          const error = known
+            ? thrown
+            : new PassdownError('internal_error', 'The server failed; its log has the cause');
+          refused.push(error.code);
+          send({ index, error: error.toJSON() });
+        }),
+    );
     void Promise.all(answered).then(() => {
       const level = request_ids.length + refused.length > 0 ? 'info' : 'debug';
       logger[level]({ request_ids, refused, caller: request.actor.id }, 'batch');

@@ -85,11 +85,16 @@ export class Desk {
       notices.on(`ended/${keyOf('handoff', requestId)}`, bell.ring),
       onGone(() => ((until = 0), bell.ring())),
     ];
+    // A function of its own, so that no row stays in memory through the wait.
+    const look = async (): Promise<Handoff | undefined> => {
+      const handoff = await this.#find(requestId);
+      if (!handoff || !accessOf(handoff, who, await this.policy())) throw notFound();
+      return handoff.ending || runtime.now() >= until ? this.viewOf(handoff, who, 'full') : undefined;
+    };
     try {
       for (;;) {
-        const handoff = await this.#find(requestId);
-        if (!handoff || !accessOf(handoff, who, await this.policy())) throw notFound();
-        if (handoff.ending || runtime.now() >= until) return (await this.viewOf(handoff, who, 'full')) as Handoff;
+        const view = await look();
+        if (view) return view;
         await bell.wait(Math.min(RECHECK_MS, until - runtime.now()));
         await recheck();
       }

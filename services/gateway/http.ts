@@ -5,9 +5,17 @@ import { PassdownError } from '../../schemas/errors.ts';
 import type { Actor } from '../../schemas/primitives.ts';
 import type { Desk, OnGone } from './desk.ts';
 
-/** The body as strict JSON. An empty one counts as `{}`. */
-export function jsonBody({ body }: FastifyRequest): unknown {
-  return Buffer.isBuffer(body) && body.length > 0 ? parseStrictJson(body) : {};
+/** The request gives its body up, so that a long poll does not keep it in memory. It can be taken once. */
+export function takeBody(request: FastifyRequest): Buffer {
+  const { body } = request;
+  request.body = undefined;
+  return Buffer.isBuffer(body) ? body : Buffer.alloc(0);
+}
+
+/** Takes the body, as strict JSON. An empty one counts as `{}`. */
+export function jsonBody(request: FastifyRequest): unknown {
+  const body = takeBody(request);
+  return body.length > 0 ? parseStrictJson(body) : {};
 }
 
 /** Authenticates a request again, for as long as it is open. */
