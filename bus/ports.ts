@@ -47,7 +47,7 @@ export interface Log extends Closable {
   read(topic: string, partition: number, from: number, maxBytes: number): Promise<LogRecord[]>;
   /** An offset above that of every record acknowledged before the call. */
   end(topic: string, partition: number): Promise<number>;
-  /** Starts at the oldest record if `from` has aged out. */
+  /** Starts at the oldest record if `from` has aged out, or if an agent's topic has been made anew. */
   follow(topic: string, partition: number, from: number): Cursor;
   /**
    * Shares a topic's partitions among a group's members. It only spreads load: for a moment two members may hold

@@ -31,7 +31,11 @@ export class Position {
   }
 
   advance(offset: number): void {
-    if (offset <= this.#offset) return;
+    if (offset > this.#offset) this.moveTo(offset);
+  }
+
+  /** Also backwards, as after a topic was made anew. */
+  moveTo(offset: number): void {
     this.#offset = offset;
     if (!this.#dirty) this.#schedule(SAVE_AFTER_MS);
     this.#dirty = true;

@@ -10,6 +10,14 @@ import { boundOf, fetchFrom, type Wanted } from './fetch.ts';
 /** A fetch returns as soon as there is a record. This is only how long a new cursor may wait to join one. */
 const IDLE_WAIT_MS = 400;
 const BUSY_WAIT_MS = 10;
+const LOOK_FOR_DELETED_MS = 2000;
+
+export interface Lane {
+  /** After a fetch that found only a little, it rests this long, so that the next one finds more. */
+  restMs: number;
+  /** A topic that is deleted and made anew is read from its start. Never for one whose offsets mean something. */
+  replaceable: boolean;
+}
 
 interface Subscription extends Wanted {
   buffer: LogRecord[];
@@ -20,19 +28,21 @@ interface Subscription extends Wanted {
 /** Serves many cursors, at most one for each partition, with one fetch at a time for each broker. */
 export class Follower {
   readonly #runtime: Runtime;
-  readonly #restMs: number;
+  readonly #lane: Lane;
   readonly #connection: Connection;
   readonly #subscriptions = new Map<string, Subscription>();
   /** The brokers that have a fetch in flight. */
   readonly #busy = new Set<number>();
+  /** They are left out, because one unknown topic fails a whole request. */
+  #deleted = new Set<string>();
+  #watchingDeleted = false;
   readonly #stop = new AbortController();
   #planning = false;
   #planAgain = false;
   #failures = 0;
 
-  /** After a fetch that found only a little, it rests for `restMs`, so that the next one finds more. */
-  constructor(kafka: Kafka, runtime: Runtime, restMs: number) {
-    this.#restMs = restMs;
+  constructor(kafka: Kafka, runtime: Runtime, lane: Lane) {
+    this.#lane = lane;
     this.#runtime = runtime;
     this.#connection = new Connection(kafka);
   }
@@ -81,7 +91,7 @@ export class Follower {
     this.#planAgain = this.#planning;
     if (this.#planning || this.#subscriptions.size === 0) return;
     this.#planning = true;
-    const topics = new Set([...this.#subscriptions.values()].map(({ topic }) => topic));
+    const topics = new Set(this.#topics().filter((topic) => !this.#deleted.has(topic)));
     const planned = this.#connection.use([...topics], async (cluster) => {
       const known = [...this.#subscriptions.values()].filter(({ topic }) => topics.has(topic));
       for (const [leader, group] of groupBy(known, ({ topic, partition }) => leaderIdOf(cluster, topic, partition))) {
@@ -118,29 +128,61 @@ export class Follower {
         if (records.length > 0) subscription.wake?.();
       });
       const bytes = results.reduce((sum, result) => sum + result.bytes, 0);
-      if (this.#restMs > 0 && bytes < MAX_BATCH_BYTES) await sleep(this.#runtime, this.#restMs, this.#stop.signal);
+      const { restMs } = this.#lane;
+      if (restMs > 0 && bytes < MAX_BATCH_BYTES) await sleep(this.#runtime, restMs, this.#stop.signal);
     } catch (error) {
-      if (errorTypeOf(error) === 'OFFSET_OUT_OF_RANGE') await this.#skipAgedOut(group).catch(() => {});
+      if (errorTypeOf(error) === 'OFFSET_OUT_OF_RANGE') await this.#bringInRange(group).catch(() => {});
       await this.#backOff(error);
     }
     this.#busy.delete(leader);
     this.#plan();
   }
 
-  async #skipAgedOut(group: Subscription[]): Promise<void> {
+  #topics(): string[] {
+    return [...this.#subscriptions.values()].map(({ topic }) => topic);
+  }
+
+  async #bringInRange(group: Subscription[]): Promise<void> {
     for (const subscription of group) {
       const { topic, partition, from } = subscription;
-      const start = await this.#connection.use([topic], async (cluster) =>
-        boundOf(await leaderOf(cluster, topic, partition), topic, partition, 'start'),
-      );
-      if (start <= from) continue;
-      if (from > 0)
-        this.#runtime.logger.warn({ topic, partition, from, start }, 'records aged out before they were read');
+      const bound = (which: 'start' | 'end'): Promise<number> =>
+        this.#connection.use([topic], async (cluster) =>
+          boundOf(await leaderOf(cluster, topic, partition), topic, partition, which),
+        );
+      const start = await bound('start');
+      const replaced = this.#lane.replaceable && from > start && from > (await bound('end'));
+      if (start <= from && !replaced) continue;
+      const cause = replaced
+        ? 'a topic was made anew; reading it from its start'
+        : 'records aged out before they were read';
+      if (from > 0) this.#runtime.logger.warn({ topic, partition, from, start }, cause);
       subscription.from = start;
     }
   }
 
+  /** Runs until every topic is there again. */
+  async #watchDeleted(): Promise<void> {
+    this.#watchingDeleted = true;
+    do {
+      const all = await this.#connection.use([], (cluster) => cluster.metadata()).catch(() => undefined);
+      if (all) this.#setAside(new Set(all.topicMetadata.map(({ topic }) => topic)));
+      await sleep(this.#runtime, LOOK_FOR_DELETED_MS, this.#stop.signal);
+    } while (this.#deleted.size > 0 && !this.#stop.signal.aborted);
+    this.#watchingDeleted = false;
+  }
+
+  #setAside(existing: Set<string>): void {
+    const deleted = new Set(this.#topics().filter((topic) => !existing.has(topic)));
+    for (const topic of deleted)
+      if (!this.#deleted.has(topic)) this.#runtime.logger.warn({ topic }, 'a topic is gone; waiting for it');
+    for (const subscription of this.#subscriptions.values()) if (deleted.has(subscription.topic)) subscription.from = 0;
+    this.#deleted = deleted;
+    this.#plan();
+  }
+
   #backOff(error: unknown): Promise<void> {
+    const unknown = errorTypeOf(error) === 'UNKNOWN_TOPIC_OR_PARTITION';
+    if (unknown && this.#lane.replaceable && !this.#watchingDeleted) void this.#watchDeleted();
     if (this.#failures++ % 30 === 5 && !this.#stop.signal.aborted)
       this.#runtime.logger.warn(causeOf(error), 'cannot fetch from Kafka');
     return sleep(this.#runtime, Math.min(this.#failures * 50, 1000), this.#stop.signal);

@@ -12,8 +12,12 @@ import { joinGroup } from './membership.ts';
 
 export const DEFAULT_PREFIX = 'passdown.';
 const QUICK_TRIES = 5;
-/** No handoff waits for those who follow `events`. */
-const EVENTS_REST_MS = 40;
+const LANES = {
+  commands: { restMs: 0, replaceable: false },
+  // No handoff waits for those who follow `events`.
+  events: { restMs: 40, replaceable: false },
+  others: { restMs: 0, replaceable: true },
+};
 
 export class KafkaLog implements Log {
   readonly #settings: KafkaSettings;
@@ -104,7 +108,7 @@ export class KafkaLog implements Log {
     const lane = topic === TOPIC.commands || topic === TOPIC.events ? (topic as 'commands' | 'events') : 'others';
     let follower = this.#followers[lane].find((candidate) => !candidate.has(name, partition));
     if (!follower) {
-      follower = new Follower(this.#kafka, this.#runtime, lane === 'events' ? EVENTS_REST_MS : 0);
+      follower = new Follower(this.#kafka, this.#runtime, LANES[lane]);
       this.#followers[lane].push(follower);
     }
     return follower.follow(name, partition, from);

@@ -71,7 +71,7 @@ export class Offers implements Supply {
       }
       if (open > 0) this.#bell.ring();
       while (open > 0 && !held.aborted) await settled.wait(60_000);
-      if (open === 0) position.advance((batch.at(-1)?.offset as number) + 1);
+      if (open === 0) position.moveTo((batch.at(-1)?.offset as number) + 1);
     }
     cursor.close();
     await position.close();

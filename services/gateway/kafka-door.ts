@@ -41,7 +41,7 @@ async function servePartition(parts: DoorParts, origin: Origin, signal: AbortSig
             await batch.add(pending[taken] as LogRecord);
         });
         await persist(runtime, 'write commands', signal, () => batch.write());
-        position.advance((records.splice(0, taken).at(-1)?.offset as number) + 1);
+        position.moveTo((records.splice(0, taken).at(-1)?.offset as number) + 1);
         await window.pass(batch.commands, signal);
       }
     }
