@@ -1,5 +1,5 @@
 import { gzipSync } from 'node:zlib';
-import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { COSTLY_REQUESTS, many, SMALL_HEAP, withContext } from './support/bad-input.ts';
 import { aRequest } from './support/requests.ts';
 import { Site } from './support/site.ts';
@@ -7,7 +7,11 @@ import { Site } from './support/site.ts';
 const POLICY = 'agents: { a: {}, b: {} }\nhumans: { ann: { roles: [review] } }\nfallback: { role: review }';
 let site;
 beforeAll(async () => (site = await Site.start({ policy: POLICY, env: SMALL_HEAP })));
-afterEach(() => site.request('b', aRequest()));
+afterEach(async () => {
+  // It may wait behind what the test left undecided, and be told to send the same again.
+  const request = aRequest();
+  await vi.waitFor(() => site.request('b', request), 50_000);
+});
 afterAll(() => site?.stop());
 
 const post = (body, headers = {}) => site.call('agent:a', 'POST', '/v1/handoffs', body, { headers });

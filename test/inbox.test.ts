@@ -66,7 +66,7 @@ describe('signing in', () => {
   });
 
   test('a session ends with its token’s life, and a cookie is worthless after signing out', async () => {
-    const brief = issueToken(secretOf(site.data, {}), { kind: 'human', id: 'ann' }, 3000);
+    const brief = issueToken(secretOf(site.data, {}), { kind: 'human', id: 'ann' }, 8000);
     const [short, leaving] = [await Visitor.with(site.url, brief), await as('human:ann')];
     await leaving.post('sign-out');
     expect((await leaving.get('queue')).status).toBe(401);

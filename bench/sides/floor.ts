@@ -5,6 +5,7 @@ import { createKafka, RETRY } from '../../bus/kafka/client.ts';
 import { KafkaLog } from '../../bus/kafka/log.ts';
 import { realRuntime } from '../../bus/runtime.ts';
 import { permanentTopic } from '../../bus/topics.ts';
+import { makeTopics } from '../../test/servers/topics.ts';
 import { ANSWER } from '../work.ts';
 import type { Sides } from './side.ts';
 
@@ -25,7 +26,10 @@ function floorKafka(brokers = (process.env.BENCH_KAFKA_BROKERS as string).split(
 /** One partition each, which gives the largest batches. */
 export async function createFloorTopics(brokers: string[]): Promise<void> {
   const log = new KafkaLog({ brokers, prefix: 'floor.' }, realRuntime());
-  await log.ensureTopics(TOPICS.map((name) => permanentTopic(name, 1))).finally(() => log.close());
+  await makeTopics(
+    log,
+    TOPICS.map((name) => permanentTopic(name, 1)),
+  ).finally(() => log.close());
 }
 
 /** What is sent in one turn of the event loop goes out as one request. */

@@ -32,12 +32,14 @@ export async function spawnServe(
   return { url, child, output: () => output, close: async () => void (child.kill(), await ended) };
 }
 
-export async function untilReady(url: string): Promise<void> {
+/** Gives up at once if `child` ends. */
+export async function untilReady(url: string, child?: ChildProcess): Promise<void> {
   let last = '';
   for (const giveUp = Date.now() + READY_TIMEOUT_MS; Date.now() < giveUp; await sleep(50)) {
     const response = await fetch(`${url}/readyz`).catch(() => undefined);
     last = (await response?.text()) ?? 'no answer';
     if (response?.ok) return;
+    if (child?.stderr?.closed && child.stdout?.closed) break;
   }
   throw new Error(`${url} did not become ready: ${last}`);
 }

@@ -180,7 +180,7 @@ test('a handoff expires while its page is open, by the gateway’s clock and not
   await show(3 * 3600);
   await sees(page, /^2h 5\dm left$/);
   // Long enough for the page to open first, however slow this machine is.
-  await show(3 + (3 * (Date.now() - began)) / 1000);
+  await show(10 + (3 * (Date.now() - began)) / 1000);
   await sees(page, 'It ended with no decision. a was given its safe default, “Clear it”.');
   expect(await page.getByRole('radio').count()).toBe(0);
 });

@@ -4,6 +4,7 @@ import { KafkaLog } from '../../bus/kafka/log.ts';
 import { RedisStore } from '../../bus/redis/store.ts';
 import { realRuntime } from '../../bus/runtime.ts';
 import { permanentTopic } from '../../bus/topics.ts';
+import { makeTopics } from '../servers/topics.ts';
 import { logContract, storeContract } from '../suites/ports.ts';
 
 const env = inject('stackEnv');
@@ -14,7 +15,7 @@ const newLog = () => new KafkaLog({ brokers: env.PASSDOWN_KAFKA_BROKERS.split(',
 test('a closed log leaves no socket that keeps the process alive, also after first reads that came together', async () => {
   const sockets = () => process.getActiveResourcesInfo().filter((kind) => kind === 'TCPSocketWrap').length;
   const [before, log] = [sockets(), newLog()];
-  await log.ensureTopics([permanentTopic('sockets', 1)]);
+  await makeTopics(log, [permanentTopic('sockets', 1)]);
   await Promise.all([1, 2, 3].map(() => log.read('sockets', 0, 0, 1000)));
   await log.close();
   await expect.poll(sockets).toBe(before);

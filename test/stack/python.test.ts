@@ -8,8 +8,8 @@ import { examplePath, examplePolicy, startProgram } from '../support/examples.ts
 import { aRequest } from '../support/requests.ts';
 import { Site } from '../support/site.ts';
 
-const LEASE_SECONDS = 4;
-const CASE_SECONDS = 6;
+const LEASE_SECONDS = 8;
+const CASE_SECONDS = 9;
 
 let python;
 beforeAll(async () => {

@@ -1,5 +1,5 @@
 import { Kafka, logLevel, Partitioners } from 'kafkajs';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { startKafka } from '../servers/kafka.ts';
 
 test('three brokers start, and a record outlives the broker that took it', async () => {
@@ -17,11 +17,12 @@ test('three brokers start, and a record outlives the broker that took it', async
   const replicaAssignment = [{ partition: 0, replicas: [0, 1, 2] }];
   await admin.createTopics({ topics: [{ topic, replicaAssignment }], waitForLeaders: false });
   const partition = async () => (await admin.fetchTopicMetadata({ topics: [topic] })).topics[0]?.partitions[0];
-  await expect.poll(partition).toMatchObject({ leader: 0, isr: [0, 1, 2] });
+  await expect.poll(async () => (await partition()).isr.toSorted()).toEqual([0, 1, 2]);
   await expect.poll(() => producer.send({ topic, acks: -1, messages: [{ value: 'kept' }] })).toHaveLength(1);
 
-  await cluster.nodes[0]?.kill();
+  const { leader } = await vi.waitFor(partition, 60_000);
+  await cluster.nodes[leader].kill();
 
-  await expect.poll(partition).toMatchObject({ leader: 1 });
+  await expect.poll(async () => (await partition()).leader).toBeOneOf([0, 1, 2].filter((id) => id !== leader));
   await expect.poll(() => admin.fetchTopicOffsets(topic)).toMatchObject([{ low: '0', high: '1' }]);
 });

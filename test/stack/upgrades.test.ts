@@ -3,6 +3,7 @@ import { groupBy } from '../../bus/batches.ts';
 import { KafkaLog } from '../../bus/kafka/log.ts';
 import { realRuntime } from '../../bus/runtime.ts';
 import { permanentTopic } from '../../bus/topics.ts';
+import { makeTopics } from '../servers/topics.ts';
 import { goesOnFrom } from '../suites/upgrade.ts';
 import { Site } from '../support/site.ts';
 import { FIXTURE_ENV, releases } from '../upgrades/fixtures.ts';
@@ -17,7 +18,10 @@ test.each(releases())('the topics of $name open on Kafka, with an empty Redis an
     .map((line) => JSON.parse(line));
   const before = async ({ prefix }) => {
     const log = new KafkaLog({ brokers: cluster.PASSDOWN_KAFKA_BROKERS.split(','), prefix }, realRuntime());
-    await log.ensureTopics([...new Set(records.map(({ topic }) => topic))].map((topic) => permanentTopic(topic, 2)));
+    await makeTopics(
+      log,
+      [...new Set(records.map(({ topic }) => topic))].map((topic) => permanentTopic(topic, 2)),
+    );
     for (const own of groupBy(records, ({ topic, partition }) => `${topic}/${partition}`).values()) {
       await log.append(
         own[0].topic,

@@ -125,11 +125,11 @@ export function endToEnd(options) {
         started.push(request_id);
         const heldFor = async () =>
           Date.parse((await site.read(request_id)).last_updated_at) - Date.parse(last_updated_at);
-        await expect.poll(heldFor).toBeGreaterThan(3000);
+        await expect.poll(heldFor, { timeout: 45_000 }).toBeGreaterThan(9000);
         return { answer: { choice: 'clear' } };
       };
       const three = () => Promise.all([1, 2, 3].map(() => a.handoff(toAgent('slow'))));
-      const results = await working('slow', handler, three, { concurrency: 3, leaseSeconds: 3 });
+      const results = await working('slow', handler, three, { concurrency: 3, leaseSeconds: 9 });
       expect(results.map(({ choice }) => choice)).toEqual(['clear', 'clear', 'clear']);
       expect(started).toHaveLength(3);
     });

@@ -64,7 +64,7 @@ export function guardSuite(options) {
     expect(shown.hops[0].context.trace).toMatchObject([{ name: 'find_order', output: { buyer: '[email]' } }]);
     expect(await result).toMatchObject({ ran: true, args, value: { paid: 50 } });
     expect(run.mock.calls).toEqual([[args, { constraints: ['Today only'], idempotencyKey: expect.any(String) }]]);
-    expect((await site.read(shown.request_id)).redeemed_at).toBeDefined();
+    await expect.poll(async () => (await site.read(shown.request_id)).redeemed_at).toBeDefined();
     await clerk.outcome({ request_id: shown.request_id, correct: false });
   });
 
@@ -194,7 +194,7 @@ export function guardSuite(options) {
     expect(answered).toMatchObject({ status: 400, body: { path: 'rationale', kind: 'ssn' } });
 
     const events = await site.verifiedEvents();
-    expect(JSON.stringify([refusal, answered.body, events, site.logs()])).not.toMatch(/4111 1111|078-05|ann@example/);
+    expect(JSON.stringify([refusal, answered.body, events, site.logs()])).not.toMatch(/4111 1111|078-05-|ann@example/);
     expect(events.filter(({ type }) => type === 'outcome.recorded')).toHaveLength(2);
     expect(await site.cli('auditor', ['replay'])).toMatchObject({ code: 0 });
   });

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { ensureInstalled } from '../../bus/installation.ts';
 import { realRuntime } from '../../bus/runtime.ts';
 import { permanentTopic } from '../../bus/topics.ts';
+import { makeTopics } from '../servers/topics.ts';
 
 const values = (...texts) => texts.map((value) => ({ value }));
 const texts = (records) => records.map(({ value }) => value.toString());
@@ -18,7 +19,10 @@ export function logContract(open) {
     let log;
     beforeAll(async () => {
       log = await open();
-      await log.ensureTopics(['one', 'many', 'big', 'live'].map((name) => permanentTopic(name, 2)));
+      await makeTopics(
+        log,
+        ['one', 'many', 'big', 'live'].map((name) => permanentTopic(name, 2)),
+      );
     });
     afterAll(() => log.close());
 

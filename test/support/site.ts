@@ -80,7 +80,7 @@ export class Site {
         this.processes[name] = await spawnServe(MAIN, args, { ...cleanEnv(), ...this.env });
       }),
     );
-    await Promise.all(names.map((name) => untilReady(this.urlOf(name)))).catch((error) => {
+    await Promise.all(names.map((name) => untilReady(this.urlOf(name), this.processes[name].child))).catch((error) => {
       throw new Error(`${error.message}\n${this.logs()}`);
     });
   }
