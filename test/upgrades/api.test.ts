@@ -11,7 +11,17 @@ import { OPERATIONS } from '../../schemas/specs/operations.ts';
 
 const root = new URL('../../', import.meta.url);
 
-/** Each export of the built package, with the members and the call signatures that it declares. */
+/** A type by its alternatives, so that one which gains another loses no line. An unnamed object is just `object`. */
+function kindsOf(checker, type) {
+  if (type.isUnion()) return type.types.flatMap((member) => kindsOf(checker, member));
+  if (!(type.flags & (ts.TypeFlags.Object | ts.TypeFlags.Intersection))) return [checker.typeToString(type)];
+  const name = (type.aliasSymbol ?? type.symbol)?.name ?? '__';
+  if (!/^(Promise|Array|ReadonlyArray)$/.test(name))
+    return [type.getCallSignatures().length > 0 ? 'function' : /^(__|\$|output)/.test(name) ? 'object' : name];
+  return kindsOf(checker, checker.getTypeArguments(type)[0]).map((kind) => `${name}<${kind}>`);
+}
+
+/** Each export of the built package, with the members and the call signatures that it declares, and their types. */
 function* exportLines() {
   const entries = Object.entries(JSON.parse(readFileSync(new URL('package.json', root), 'utf8')).exports)
     .filter(([, { types }]) => types)
@@ -23,23 +33,31 @@ function* exportLines() {
   const checker = program.getTypeChecker();
   const parameters = (signature) =>
     `(${signature.parameters.map(({ valueDeclaration: node }, index) => `${ts.isIdentifier(node.name) ? node.name.text : `arg${index}`}${checker.isOptionalParameter(node) ? '?' : ''}`).join(', ')})`;
+  const typed = (name, type) => kindsOf(checker, type).map((kind) => `${name}: ${kind}`);
+  function* callLines(name, signatures) {
+    for (const signature of signatures) {
+      const call = name + parameters(signature);
+      yield* typed(call, signature.getReturnType());
+      for (const [index, parameter] of signature.parameters.entries())
+        yield* typed(`${call} #${index}`, checker.getTypeOfSymbol(parameter));
+    }
+  }
   for (const [entry, file] of entries) {
     for (const exported of checker.getExportsOfModule(checker.getSymbolAtLocation(program.getSourceFile(file)))) {
       const symbol = exported.flags & ts.SymbolFlags.Alias ? checker.getAliasedSymbol(exported) : exported;
       const name = `${entry} ${exported.name}`;
       yield name;
       const value = checker.getTypeOfSymbol(symbol);
-      for (const signature of [...value.getCallSignatures(), ...value.getConstructSignatures()])
-        yield name + parameters(signature);
+      yield* callLines(name, [...value.getCallSignatures(), ...value.getConstructSignatures()]);
       for (const member of checker.getDeclaredTypeOfSymbol(symbol).getProperties()) {
         if (
           /^(#|__)/.test(member.name) ||
           member.declarations?.some((node) => /typescript.lib/.test(node.getSourceFile().fileName))
         )
           continue;
-        yield `${name}.${member.name}`;
-        for (const signature of checker.getTypeOfSymbol(member).getCallSignatures())
-          yield `${name}.${member.name}${parameters(signature)}`;
+        const type = checker.getTypeOfSymbol(member);
+        yield* typed(`${name}.${member.name}`, type);
+        yield* callLines(`${name}.${member.name}`, type.getCallSignatures());
       }
     }
   }
@@ -56,6 +74,7 @@ function* fieldLines(schema, path) {
     yield `${path}.${name}${schema.required?.includes(name) ? '' : '?'}`;
     yield* fieldLines(inner, `${path}.${name}`);
   }
+  for (const type of [schema.type ?? []].flat()) yield `${path}: ${type}`;
   for (const value of schema.enum ?? []) yield `${path} = ${value}`;
   for (const inner of schema.anyOf ?? []) yield* fieldLines(inner, `${path}(${inner.properties?.type?.const ?? ''})`);
   for (const inner of [schema.items, schema.additionalProperties]) if (inner) yield* fieldLines(inner, `${path}[]`);
