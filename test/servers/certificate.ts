@@ -7,13 +7,13 @@ export interface Certificate {
   keyFile: string;
 }
 
-/** Writes a new certificate for 127.0.0.1 and localhost, so that no private key is ever committed. */
+/** Writes a new certificate for localhost and its first two addresses, so that no private key is ever committed. */
 export async function loopbackCertificate(folder: string): Promise<Certificate> {
   const certFile = join(folder, 'cert.pem');
   const keyFile = join(folder, 'key.pem');
   await run(await program('openssl'), [
     ...['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-days', '30'],
-    ...['-subj', '/CN=localhost', '-addext', 'subjectAltName=DNS:localhost,IP:127.0.0.1'],
+    ...['-subj', '/CN=localhost', '-addext', 'subjectAltName=DNS:localhost,IP:127.0.0.1,IP:127.0.0.2'],
     ...['-out', certFile, '-keyout', keyFile],
   ]);
   return { certFile, keyFile };

@@ -34,7 +34,7 @@ function failureOf(error: unknown): Delivery & { passing: boolean } {
   const { responseCode, code, command, syscall } = error as Record<string, unknown>;
   if (typeof responseCode === 'number') {
     const bounced = responseCode >= 500 && command === 'RCPT TO';
-    const detail = bounced ? 'bounced' : `smtp_${responseCode}`;
+    const detail = bounced ? 'bounced' : code === 'ETLS' ? 'tls_failed' : `smtp_${responseCode}`;
     return { outcome: bounced ? 'unusable' : 'failed', detail, passing: responseCode < 500 };
   }
   if (syscall === 'connect' || code === 'EDNS') return { outcome: 'failed', detail: 'no_connection', passing: true };
