@@ -11,10 +11,14 @@ export interface KafkaNode {
   port: number;
   controllerPort: number;
   securePort?: number;
+  /** For clients that log in with a certificate. */
+  mutualPort?: number;
 }
 
 export interface KafkaSecurity {
+  /** Also the certificate that a client may log in with. */
   caFile: string;
+  keyFile: string;
   users: Record<KafkaUser, string>;
   settings: Settings;
   /** SCRAM credentials live in the cluster's metadata, so they are written when storage is formatted. */
@@ -38,6 +42,7 @@ export const LOGGING: Settings = {
 export function nodeSettings(node: KafkaNode, cluster: KafkaNode[], dataFolder: string): Settings {
   const listeners = [`PLAINTEXT://127.0.0.1:${node.port}`];
   if (node.securePort) listeners.push(`SASL_SSL://127.0.0.1:${node.securePort}`);
+  if (node.mutualPort) listeners.push(`SSL://127.0.0.1:${node.mutualPort}`);
   const replicas = cluster.length;
   const inSync = Math.min(replicas, 2);
   return {
@@ -46,7 +51,7 @@ export function nodeSettings(node: KafkaNode, cluster: KafkaNode[], dataFolder: 
     'log.dirs': dataFolder,
     listeners: [...listeners, `CONTROLLER://127.0.0.1:${node.controllerPort}`].join(),
     'advertised.listeners': listeners.join(),
-    'listener.security.protocol.map': 'PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL',
+    'listener.security.protocol.map': 'PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SASL_SSL:SASL_SSL,SSL:SSL',
     'inter.broker.listener.name': 'PLAINTEXT',
     'controller.listener.names': 'CONTROLLER',
     'controller.quorum.voters': cluster.map(({ id, controllerPort }) => `${id}@127.0.0.1:${controllerPort}`).join(),
@@ -86,10 +91,15 @@ export async function kafkaSecurity(folder: string, superUsers: string[]): Promi
   const scramLogin = `${modules}.scram.ScramLoginModule required;`;
   return {
     caFile: certFile,
+    keyFile,
     users,
     settings: {
       'ssl.keystore.type': 'PEM',
       'ssl.keystore.location': keystore,
+      'ssl.truststore.type': 'PEM',
+      'ssl.truststore.location': certFile,
+      'listener.name.ssl.ssl.client.auth': 'required',
+      'ssl.principal.mapping.rules': 'RULE:^CN=localhost$/passdown/',
       'sasl.enabled.mechanisms': ['PLAIN', ...SCRAM].join(),
       'listener.name.sasl_ssl.plain.sasl.jaas.config': `${modules}.plain.PlainLoginModule required ${plainUsers};`,
       'listener.name.sasl_ssl.scram-sha-256.sasl.jaas.config': scramLogin,

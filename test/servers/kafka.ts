@@ -3,14 +3,14 @@ import { mkdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { kafkaClassPath } from './jars.ts';
 import { kafkaSecurity, LOGGING, nodeSettings, writeProperties } from './kafka-settings.ts';
-import type { KafkaNode, KafkaUser } from './kafka-settings.ts';
+import type { KafkaNode, KafkaSecurity } from './kafka-settings.ts';
 import { freePort } from './ports.ts';
 import { program, run } from './programs.ts';
 import { allOrNone, serverFolder, startServer, type ServerProcess } from './server-process.ts';
 
 export interface KafkaOptions {
   brokers?: 1 | 3;
-  /** Adds a SASL_SSL listener (PLAIN and both SCRAMs) and turns ACLs on. The plaintext listener may do anything. */
+  /** Adds listeners for SASL (PLAIN and both SCRAMs) and client certificates, and ACLs. Plaintext may do anything. */
   secure?: boolean;
   /** With `secure`, the users that ACLs do not bind. Defaults to `passdown`. */
   superUsers?: string[];
@@ -21,7 +21,7 @@ export interface KafkaCluster {
   /** `nodes[i]` serves `brokers[i]` and has the node id `i`. */
   nodes: ServerProcess[];
   dataFolders: string[];
-  secure?: { brokers: string[]; caFile: string; users: Record<KafkaUser, string> };
+  secure?: { brokers: string[]; mutualBrokers: string[] } & Pick<KafkaSecurity, 'caFile' | 'keyFile' | 'users'>;
   stop(): Promise<void>;
 }
 
@@ -33,8 +33,8 @@ export async function startKafka(options: KafkaOptions = {}): Promise<KafkaClust
   const [java, classPath] = await Promise.all([program('java'), kafkaClassPath()]);
   const cluster: KafkaNode[] = [];
   for (let id = 0; id < brokers; id++) {
-    const securePort = secure ? await freePort() : undefined;
-    cluster.push({ id, port: await freePort(), controllerPort: await freePort(), securePort });
+    const securePorts = secure && { securePort: await freePort(), mutualPort: await freePort() };
+    cluster.push({ id, port: await freePort(), controllerPort: await freePort(), ...securePorts });
   }
 
   const root = await serverFolder('kafka');
@@ -74,7 +74,9 @@ export async function startKafka(options: KafkaOptions = {}): Promise<KafkaClust
     dataFolders: cluster.map(({ id }) => join(root, `node-${id}`, 'data')),
     secure: security && {
       brokers: cluster.map(({ securePort }) => `127.0.0.1:${securePort}`),
+      mutualBrokers: cluster.map(({ mutualPort }) => `127.0.0.1:${mutualPort}`),
       caFile: security.caFile,
+      keyFile: security.keyFile,
       users: security.users,
     },
     async stop() {

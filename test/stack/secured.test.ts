@@ -90,6 +90,21 @@ test.each(MECHANISMS)('services and agents complete a handoff with %s', async (m
     await expect.poll(() => admin.fetchOffsets({ groupId: `${prefix}${group}.position` })).not.toEqual([]);
 });
 
+const withoutSasl = () => ({
+  PASSDOWN_KAFKA_BROKERS: kafka.secure.mutualBrokers.join(),
+  PASSDOWN_KAFKA_SASL: '',
+  PASSDOWN_KAFKA_USERNAME: '',
+  PASSDOWN_KAFKA_PASSWORD: '',
+});
+
+test('the services log in with a client certificate', async () => {
+  const { caFile, keyFile } = kafka.secure;
+  const settings = { ...env, ...withoutSasl(), PASSDOWN_KAFKA_CERT_FILE: caFile, PASSDOWN_KAFKA_KEY_FILE: keyFile };
+  const site = await Site.start({ policy: POLICY, cluster: settings, env: settings, names: ['all'] });
+  onTestFinished(() => site.stop());
+  expect(await agent('agent-a', loginOf('agent-a')).request(aRequest())).toMatchObject({ status: 'awaiting_human' });
+});
+
 describe('an agent with its own valid login', () => {
   beforeAll(async () => (await Site.start({ policy: POLICY, cluster: env, env, names: ['all'] })).stop());
   async function as(username, make) {
@@ -137,6 +152,7 @@ describe('a wrong setting stops the server with its cause', () => {
     ['a PLAIN password', () => ({ PASSDOWN_KAFKA_SASL: 'plain', PASSDOWN_KAFKA_PASSWORD: WRONG }), /Kafka.*SASL/],
     ['a SCRAM password', () => ({ PASSDOWN_KAFKA_PASSWORD: WRONG }), /Kafka.*SASL/],
     ['Kafka’s authority', () => ({ PASSDOWN_KAFKA_CA_FILE: redis.caFile }), /Kafka.*certificate/],
+    ['no client certificate', withoutSasl, /Kafka.*certificate/],
     ['a prefix with no ACL', () => ({ PASSDOWN_TOPIC_PREFIX: 'other' }), /Kafka.*AUTHORIZATION_FAILED/],
     ['Redis’s password', () => ({ PASSDOWN_REDIS_URL: withPassword(redis.url) }), /Redis.*WRONGPASS/],
     ['Redis’s authority', () => ({ PASSDOWN_REDIS_CA_FILE: front.caFile }), /Redis.*certificate/],
@@ -151,6 +167,14 @@ describe('a wrong setting stops the server with its cause', () => {
     expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringMatching(cause) });
     for (const secret of [WRONG, front.password, kafka.secure.users.passdown])
       expect(stdout + stderr).not.toContain(secret);
+  });
+
+  test.each([
+    ['no key', () => '', /KAFKA_KEY_FILE must be set together/],
+    ['another’s key', () => kafka.secure.keyFile, /KAFKA_KEY_FILE must be .*MISMATCH/],
+  ])('a client certificate with %s', async (_name, key, cause) => {
+    const { code, stderr } = await serve({ PASSDOWN_KAFKA_CERT_FILE: redis.caFile, PASSDOWN_KAFKA_KEY_FILE: key() });
+    expect({ code, stderr }).toEqual({ code: 2, stderr: expect.stringMatching(cause) });
   });
 
   test.each([
