@@ -2,6 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Field } from './contenders.ts';
+import { besideFlood, type Flood } from './flood.ts';
 import { addHandoffs, fireDeadlines, type Deadlines } from './history.ts';
 import { MAIN, type Installation } from './installation.ts';
 import { IN_FLIGHT, median } from './load.ts';
@@ -26,6 +27,7 @@ export interface Scale {
   stages: Stage[];
   bytes_per_trip: Record<string, number>;
   deadlines: Deadlines;
+  flood: Flood;
   idle_percent_of_a_core: number;
   help_vs_bare_node: number;
 }
@@ -94,7 +96,17 @@ export async function scale(
     held.closed += deadlines.count;
     const stages = [await stage('open', 10_000), await stage('open', 100_000)];
     if (!quick) stages.push(await stage('closed', 100_000), await stage('closed', 1_000_000));
-    return { stages, bytes_per_trip, deadlines, idle_percent_of_a_core, help_vs_bare_node: helpAgainstBareNode() };
+    say('a flood');
+    await busy(WARM_UP_MS / 2);
+    const flood = await besideFlood(contender, installation);
+    return {
+      stages,
+      bytes_per_trip,
+      deadlines,
+      flood,
+      idle_percent_of_a_core,
+      help_vs_bare_node: helpAgainstBareNode(),
+    };
   } finally {
     await client.close();
   }
