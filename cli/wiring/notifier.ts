@@ -65,7 +65,10 @@ export async function wireNotifier(host: Host): Promise<(book: AddressBook) => v
     codeOf: (note: string): string => codeOf(directory.tokenKey, note),
   };
   const senders = await wireChannels(host, new Switchboard(known, secret));
-  const { addressOf, keep } = new Addresses({ secret, policyFile, keptFile: join(data, 'addresses.json') });
+  const { addressOf, keep } = new Addresses(
+    { secret, policyFile, keptFile: join(data, 'addresses.json') },
+    bus.runtime,
+  );
   own(startNotifier({ ...known, addressOf, senders }, onFatal));
   return keep;
 }

@@ -1,7 +1,12 @@
-import { existsSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { causeOf, sleep, type Runtime } from '../../bus/runtime.ts';
 import { stripAddresses, type AddressBook } from '../../core/policy/addresses.ts';
 import { checkPolicy } from '../../core/policy/parse.ts';
 import { decodeText } from '../../core/text.ts';
+
+/** How long a missing address is looked for. The file may be in the middle of a save, or arrive just after the policy. */
+const PATIENCE_MS = 5000;
+const LOOK_EVERY_MS = 100;
 
 export interface AddressSources {
   secret: string;
@@ -14,21 +19,32 @@ export interface AddressSources {
 /** Addresses by their keyed digest. An address is used only while the policy in the log names its digest. */
 export class Addresses {
   readonly #sources: AddressSources;
+  readonly #runtime: Runtime;
+  /** Each address is waited for once, so that one which never comes does not hold up its channel. */
+  readonly #waitEnds = new Map<string, number>();
   #kept: AddressBook = {};
   #fromFile: AddressBook = {};
-  #fileTimeMs = 0;
+  #fileBytes: Buffer | undefined;
 
-  constructor(sources: AddressSources) {
+  constructor(sources: AddressSources, runtime: Runtime) {
     this.#sources = sources;
+    this.#runtime = runtime;
     if (existsSync(sources.keptFile)) {
       this.#kept = (JSON.parse(readFileSync(sources.keptFile, 'utf8')) as { addresses: AddressBook }).addresses;
     }
     this.#readPolicyFile();
   }
 
-  readonly addressOf = (digest: string): string | undefined => {
-    if (!this.#kept[digest] && !this.#fromFile[digest]) this.#readPolicyFile();
-    return this.#kept[digest] ?? this.#fromFile[digest];
+  readonly addressOf = async (digest: string): Promise<string | undefined> => {
+    for (; ; await sleep(this.#runtime, LOOK_EVERY_MS)) {
+      if (!this.#kept[digest] && !this.#fromFile[digest]) this.#readPolicyFile();
+      const address = this.#kept[digest] ?? this.#fromFile[digest];
+      if (address) return address;
+      const now = this.#runtime.now();
+      const end = this.#waitEnds.get(digest) ?? now + PATIENCE_MS;
+      if (now >= end) return undefined;
+      this.#waitEnds.set(digest, end);
+    }
   };
 
   readonly keep = (book: AddressBook): void => {
@@ -40,10 +56,16 @@ export class Addresses {
 
   #readPolicyFile(): void {
     const { policyFile, secret } = this.#sources;
-    const timeMs = policyFile && statSync(policyFile, { throwIfNoEntry: false })?.mtimeMs;
-    if (!policyFile || !timeMs || timeMs === this.#fileTimeMs) return;
-    this.#fileTimeMs = timeMs;
-    const checked = checkPolicy(decodeText(readFileSync(policyFile), policyFile));
-    if ('policy' in checked) this.#fromFile = { ...this.#fromFile, ...stripAddresses(checked.policy, secret).book };
+    if (!policyFile) return;
+    try {
+      // By content, because an empty file and the saved one can have the same time stamp.
+      const bytes = readFileSync(policyFile);
+      if (this.#fileBytes?.equals(bytes)) return;
+      this.#fileBytes = bytes;
+      const checked = checkPolicy(decodeText(bytes, policyFile));
+      if ('policy' in checked) this.#fromFile = { ...this.#fromFile, ...stripAddresses(checked.policy, secret).book };
+    } catch (error) {
+      this.#runtime.logger.warn(causeOf(error), 'cannot read addresses from the policy file');
+    }
   }
 }

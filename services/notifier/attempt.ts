@@ -19,7 +19,7 @@ export interface Reach {
   bus: Bus;
   policy(): Promise<Policy>;
   senders: Partial<Record<Channel, Sender>>;
-  addressOf(digest: string): string | undefined;
+  addressOf(digest: string): Promise<string | undefined>;
   /** The verification code of a note. Without it, no code or test message is sent. */
   codeOf?(note: string): string;
 }
@@ -62,8 +62,9 @@ export async function makeAttempt(reach: Reach, errand: Errand, signal: AbortSig
     return { detail, until };
   };
 
-  const [sender, address] = [reach.senders[channel], reach.addressOf(digest)];
+  const sender = reach.senders[channel];
   if (!sender) return skip('channel_not_set_up');
+  const address = await reach.addressOf(digest);
   if (!address) return skip('address_unknown');
   const message = await messageFor(reach, errand);
   if (!message) return skip('not_allowed');

@@ -27,7 +27,7 @@ export async function withdraw(reach: Reach, { handoff, index, attempt }: Errand
   // Hanging up and editing disturb nobody. A second message needs the same leave as the first.
   const held = !isCall(channel) && channel !== 'slack' && (await holdOf(reach, attempt));
   await tellRouter(reach.bus, signal, { type: 'attempt.close', request_id, body: { attempt: index } });
-  const address = reach.addressOf(digest);
+  const address = await reach.addressOf(digest);
   if (held || !address) return;
   const about = { id: messageIdOf(request_id, index), request_id, human, title, ref };
   const closing = { ...about, status: ending ? status : 'moved_on', text: endingText(handoff) };

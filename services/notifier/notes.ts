@@ -13,8 +13,9 @@ export interface WantedNote {
 }
 
 async function deliver(reach: Reach, { name, digest, note }: WantedNote, signal: AbortSignal): Promise<Delivery> {
-  const [sender, address] = [reach.senders[name.channel], reach.addressOf(digest)];
+  const sender = reach.senders[name.channel];
   if (!sender?.sendNote || !reach.codeOf) return { outcome: 'unusable', detail: 'channel_not_set_up' };
+  const address = await reach.addressOf(digest);
   if (!address) return { outcome: 'unusable', detail: 'address_unknown' };
   if (note.expires_at <= timeAt(reach.bus.runtime.now())) return { outcome: 'unusable', detail: 'expired' };
   const text = noteText(note, reach.codeOf(note.id));

@@ -94,7 +94,7 @@ export class Cluster {
         bus,
         policy: async () => (await directory.policy()).policy,
         senders: sendersOf(this.#world, process, (contact) => this.onContact(contact)),
-        addressOf: (digest) => POLICIES[0].book[digest],
+        addressOf: async (digest) => POLICIES[0].book[digest],
       };
       startNotifier(reach, onFatal);
       process.door = { board: new Switchboard(reach, 'a secret') };
