@@ -12,6 +12,12 @@ import type { Bus } from './bus.ts';
 /** Notices make a change known at once. This bounds how long a lost notice can hide one. */
 const FRESH_MS = 1000;
 
+export async function storedPolicy({ rows }: Bus, partition: number): Promise<PolicyVersion> {
+  const found = await rows.one(partition, 'policy', '');
+  if (!found) throw new PassdownError('unavailable', 'No policy has been applied yet');
+  return found;
+}
+
 export class Directory {
   readonly tokenKey: Buffer;
   readonly #bus: Bus;
@@ -33,7 +39,7 @@ export class Directory {
   policy(): Promise<PolicyVersion> {
     const now = this.#bus.runtime.now();
     if (!this.#policy || this.#policy.until < now) {
-      const value = this.#policyOf(0);
+      const value = storedPolicy(this.#bus, 0);
       value.catch(() => (this.#policy = undefined));
       this.#policy = { value, until: now + FRESH_MS };
     }
@@ -42,16 +48,10 @@ export class Directory {
 
   /** Resolves if every partition can be read and has at least this version of the policy. */
   async requireEverywhere(version: number): Promise<void> {
-    const all = await Promise.all(this.#bus.partitions.map((partition) => this.#policyOf(partition)));
+    const all = await Promise.all(this.#bus.partitions.map((partition) => storedPolicy(this.#bus, partition)));
     if (all.some((found) => found.version < version)) {
       throw new PassdownError('unavailable', 'The policy has not reached every partition yet; try again');
     }
-  }
-
-  async #policyOf(partition: number): Promise<PolicyVersion> {
-    const found = await this.#bus.rows.one(partition, 'policy', '');
-    if (!found) throw new PassdownError('unavailable', 'No policy has been applied yet');
-    return found;
   }
 
   /** The claims of a token that is signed, current and not revoked. */

@@ -1,5 +1,6 @@
 // One attempt: clear it, ask for the grant, send, and report.
 import type { Bus } from '../../bus/bus.ts';
+import { storedPolicy } from '../../bus/directory.ts';
 import { persist } from '../../bus/runtime.ts';
 import { sha256 } from '../../core/canonical.ts';
 import { barOf, NOBODY } from '../../core/contacts/person.ts';
@@ -66,9 +67,12 @@ export async function makeAttempt(reach: Reach, errand: Errand, signal: AbortSig
   if (!sender) return skip('channel_not_set_up');
   const address = await reach.addressOf(digest);
   if (!address) return skip('address_unknown');
-  const message = await messageFor(reach, errand);
+  // Neither a skip nor a send can be taken back, so neither rests on a remembered policy.
+  const { policy } = await storedPolicy(bus, 0);
+  const current = { ...reach, policy: (): Promise<Policy> => Promise.resolve(policy) };
+  const message = await messageFor(current, errand);
   if (!message) return skip('not_allowed');
-  const { detail, until, reply_code } = await clear(reach, errand, signal);
+  const { detail, until, reply_code } = await clear(current, errand, signal);
   if (detail) return skip(detail, until);
 
   // The token lives only in this call. After a crash nobody holds it, so nobody can act on the grant again.

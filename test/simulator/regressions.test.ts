@@ -4,10 +4,13 @@ import { Bus } from '../../bus/bus.ts';
 import { HEAD_KEY } from '../../bus/head.ts';
 import { ensureInstalled } from '../../bus/installation.ts';
 import { TOPIC } from '../../bus/topics.ts';
+import { stripAddresses } from '../../core/policy/addresses.ts';
+import { parsePolicy } from '../../core/policy/parse.ts';
 import { RULES } from '../../core/rules/decide.ts';
 import { MAX_RECORD_BYTES } from '../../schemas/limits.ts';
 import { Directory } from '../../bus/directory.ts';
 import { Desk } from '../../services/gateway/desk.ts';
+import { makeAttempt } from '../../services/notifier/attempt.ts';
 import { startRouter } from '../../services/router/router.ts';
 import { Partition } from '../support/partition.ts';
 import { aRequest, PAYMENT } from '../support/requests.ts';
@@ -70,6 +73,32 @@ test('a router whose tick waits for a lost reply still notices that the store ha
     restore();
     await clock.sleep(2000);
     expect(await desk.read(SOURCE, request_id)).toMatchObject({ status: 'expired' });
+  }));
+
+test('a person who has just been added is reached by a notifier that missed the change of policy', () =>
+  inCalmWeather(async (_, desk) => {
+    const { bus } = desk;
+    const remembered = await desk.policy();
+    const text = `
+agents: { source: {} }
+humans: { cy: { contacts: { webhook: "http://127.0.0.1/cy" } } }
+fallback: { human: cy, via: webhook }`;
+    const { policy, book } = stripAddresses(parsePolicy(text), 'a secret');
+    const actor = { kind: 'admin', id: 'admin', authenticated_by: 'token' };
+    await bus.submit(bus.seal({ type: 'policy.apply', actor, body: { policy, text, at_start: false } }));
+    const { request_id } = await desk.submit({ type: 'handoff.request', actor: SOURCE, body: aRequest() });
+    const handoff = await bus.rows.handoff(request_id);
+
+    const sent = [];
+    const reach = {
+      bus,
+      policy: async () => remembered,
+      addressOf: async (digest) => book[digest],
+      senders: { webhook: { send: async (address) => (sent.push(address), { outcome: 'delivered' }) } },
+    };
+    const errand = { handoff, index: 0, attempt: handoff.attempts[0] };
+    expect(await makeAttempt(reach, errand, new AbortController().signal)).toEqual({ outcome: 'delivered' });
+    expect(sent).toEqual(['http://127.0.0.1/cy']);
   }));
 
 test.for([
