@@ -11,12 +11,12 @@ process.on('disconnect', () => process.exit());
 if (role === 'relay') await relay();
 else if (role === 'worker') await sides.worker(IN_FLIGHT);
 else {
-  const trip = await sides.submitter();
+  const submitter = await sides.submitter();
   process.on('message', (load: Load) => {
     const stuck = setTimeout(() => {
       throw new Error(`A trip through ${contender} never came back`);
     }, load.ms + PATIENCE_MS);
-    void drive(trip, load).then((driven) => {
+    void drive(submitter, load).then((driven) => {
       clearTimeout(stuck);
       process.send?.(driven);
     });

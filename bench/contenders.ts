@@ -1,4 +1,8 @@
 // Starts each contender with the servers that it needs, and measures a load on it.
+import { mkdtempSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Environment } from '../bus/settings.ts';
 import { startKafka, type KafkaCluster } from '../test/servers/kafka.ts';
@@ -13,8 +17,8 @@ import { POLICY } from './work.ts';
 
 const AGENT = fileURLToPath(new URL('agent.ts', import.meta.url));
 
-export const NAMES = ['embedded', 'kafka', 'bullmq', 'floor'] as const;
-export type Name = (typeof NAMES)[number];
+export type BackEnd = 'embedded' | 'kafka';
+export type Name = BackEnd | 'bullmq' | 'floor';
 
 export interface Measured extends Driven {
   per_second: number;
@@ -50,9 +54,9 @@ export class Field {
   readonly #started: { stop(): Promise<void> }[] = [];
   #kafka: Promise<KafkaCluster> | undefined;
 
-  /** `serverEnv` is for Passdown's services alone. `vault` turns it on in the policy. */
-  async start(name: Name, serverEnv: Environment = {}, vault = false): Promise<Contender> {
-    const { sides, roles, servers, installation } = await this.#partsOf(name, serverEnv, vault);
+  /** `serverEnv` is for Passdown's services alone. `vault` turns it on in the policy. `build` is another package's folder. */
+  async start(name: Name, serverEnv: Environment = {}, vault = false, build?: string): Promise<Contender> {
+    const { sides, roles, servers, installation } = await this.#partsOf(name, serverEnv, vault, build);
     const agents = Object.fromEntries(
       Object.entries(roles).map(([role, env]) => [role, this.own(new Child(AGENT, [sides, role], env))]),
     );
@@ -71,8 +75,8 @@ export class Field {
   }
 
   /** Side by side. It waits for all even if one fails, so that `stop` finds everything. */
-  async startAll(names: readonly Name[]): Promise<[Name, Contender][]> {
-    const starting = names.map(async (name): Promise<[Name, Contender]> => [name, await this.start(name)]);
+  async startAll(entries: readonly { name: Name; build?: string }[]): Promise<Contender[]> {
+    const starting = entries.map(({ name, build }) => this.start(name, {}, false, build));
     await Promise.allSettled(starting);
     return Promise.all(starting);
   }
@@ -82,14 +86,21 @@ export class Field {
     this.#kafka = undefined;
   }
 
+  /** A temporary folder, which goes when the field stops. */
+  folder(): string {
+    const folder = mkdtempSync(join(tmpdir(), 'passdown-bench-'));
+    this.own({ stop: () => rm(folder, { recursive: true }) });
+    return folder;
+  }
+
   own<T extends { stop(): Promise<void> }>(part: T): T {
     this.#started.push(part);
     return part;
   }
 
-  async #partsOf(name: Name, serverEnv: Environment, vault: boolean): Promise<Parts> {
+  async #partsOf(name: Name, serverEnv: Environment, vault: boolean, build?: string): Promise<Parts> {
     const policy = vault ? `${POLICY}vault: {}\n` : POLICY;
-    if (name === 'embedded') return this.#passdown({}, serverEnv, policy);
+    if (name === 'embedded') return this.#passdown({}, serverEnv, new Installation(undefined, policy, build));
     if (name === 'bullmq') {
       const redis = this.own(await startRedis({ args: ['--appendfsync', 'always'] }));
       const env = { BENCH_REDIS_URL: redis.url };
@@ -105,21 +116,16 @@ export class Field {
     // Passdown's store is a cache of the log, so its Redis need not write to disk.
     const redis = this.own(await startRedis({ args: ['--appendonly', 'no'] }));
     const postgres = vault ? this.own(await startPostgres()) : undefined;
-    return this.#passdown({ broker, redis }, serverEnv, policy, {
+    const cluster = {
       ...postgres?.env,
       PASSDOWN_KAFKA_BROKERS: brokers.join(),
       PASSDOWN_REDIS_URL: redis.url,
-    });
+    };
+    return this.#passdown({ broker, redis }, serverEnv, new Installation(cluster, policy, build));
   }
 
-  async #passdown(
-    servers: Parts['servers'],
-    serverEnv: Environment,
-    policy: string,
-    cluster?: Environment,
-  ): Promise<Parts> {
-    const installation = this.own(new Installation(cluster, policy));
-    await installation.start(serverEnv);
+  async #passdown(servers: Parts['servers'], serverEnv: Environment, installation: Installation): Promise<Parts> {
+    await this.own(installation).start(serverEnv);
     const roles = { submitter: installation.envOf('triage'), worker: installation.envOf('specialist') };
     return { sides: 'passdown', roles, servers: { services: installation, ...servers }, installation };
   }

@@ -12,17 +12,22 @@ import { freePort } from '../test/servers/ports.ts';
 import { Child } from './child.ts';
 import { POLICY } from './work.ts';
 
-export const MAIN = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
+/** The folder of the package that is being measured. */
+export const OWN_BUILD = fileURLToPath(new URL('..', import.meta.url));
+const mainOf = (build: string): string => join(build, 'dist/cli/main.js');
+export const MAIN = mainOf(OWN_BUILD);
 
 export class Installation {
   readonly folder = mkdtempSync(join(tmpdir(), 'passdown-bench-'));
   readonly data = join(this.folder, 'data');
   readonly env: Environment;
   url = '';
+  readonly #build: string;
   #server: Child | undefined;
 
   /** Embedded, unless `cluster` has the servers' variables. */
-  constructor(cluster?: Environment, policy = POLICY) {
+  constructor(cluster?: Environment, policy = POLICY, build = OWN_BUILD) {
+    this.#build = build;
     this.env = cluster ? { ...cluster, PASSDOWN_TOPIC_PREFIX: `bench-${randomBytes(3).toString('hex')}.` } : {};
     writeFileSync(join(this.folder, 'passdown.yaml'), policy);
   }
@@ -37,7 +42,7 @@ export class Installation {
     const logFile = join(this.folder, 'serve.log');
     const log = openSync(logFile, 'a');
     this.#server = new Child(
-      MAIN,
+      mainOf(this.#build),
       ['serve', ...args, '--port', new URL(this.url).port],
       { ...this.env, ...serverEnv },
       log,
@@ -57,7 +62,8 @@ export class Installation {
 
   /** What a client needs to act as this agent. */
   envOf(agent: string): Environment {
-    return { ...this.env, PASSDOWN_URL: this.url, PASSDOWN_TOKEN: this.token({ kind: 'agent', id: agent }) };
+    const token = this.token({ kind: 'agent', id: agent });
+    return { ...this.env, PASSDOWN_URL: this.url, PASSDOWN_TOKEN: token, BENCH_BUILD: this.#build };
   }
 
   token(who: Principal): string {

@@ -1,13 +1,16 @@
 // The ways of driving a contender. They run in the submitter's process.
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Trip } from './sides/side.ts';
-import { ANSWER, requestOf } from './work.ts';
+import type { Submitter } from './sides/side.ts';
+import { ANSWER, checkOf, requestOf, SLOW } from './work.ts';
 
 export const IN_FLIGHT = 200;
 
+/** A check counts as a trip in the figures. */
+type Work = 'trip' | 'slow_trip' | 'check';
+
 /** Either a number of trips is kept in flight, or trips start at a fixed rate. It ends at the first limit. */
-export type Load = ({ inFlight: number } | { perSecond: number }) & { ms: number; maxTrips?: number };
+export type Load = ({ inFlight: number } | { perSecond: number }) & { ms: number; maxTrips?: number; work?: Work };
 
 export interface Driven {
   trips: number;
@@ -26,14 +29,27 @@ export function runName(): string {
   return String.fromCharCode(...randomBytes(8).map((byte) => 97 + (byte % 26)));
 }
 
-export async function drive(trip: Trip, { ms, maxTrips = Infinity, ...pace }: Load): Promise<Driven> {
+async function perform({ trip, check }: Submitter, work: Work, run: string, n: number): Promise<void> {
+  if (work === 'check') {
+    if (!(await check?.(checkOf(run, n)))) throw new Error('A check did not let the agent go on');
+    return;
+  }
+  const request = requestOf(run, n);
+  if (work === 'slow_trip') request.task_id += SLOW.suffix;
+  const choice = await trip(request);
+  if (choice !== ANSWER.choice) throw new Error(`A trip came back with ${choice}`);
+}
+
+export async function drive(
+  submitter: Submitter,
+  { ms, maxTrips = Infinity, work = 'trip', ...pace }: Load,
+): Promise<Driven> {
   const run = runName();
   const latencies: number[] = [];
   const start = performance.now();
   let started = 0;
   const one = async (since: number): Promise<void> => {
-    const choice = await trip(requestOf(run, started++));
-    if (choice !== ANSWER.choice) throw new Error(`A trip came back with ${choice}`);
+    await perform(submitter, work, run, started++);
     latencies.push(performance.now() - since);
   };
   if ('inFlight' in pace) {

@@ -1,8 +1,11 @@
 // `npm run bench`. docs/performance.md has the method.
 import { cpus } from 'node:os';
+import { resolve } from 'node:path';
 import { Command, Option } from 'commander';
+import { releasedBuild } from '../test/servers/release.ts';
 import { compare, type Comparison } from './compare.ts';
-import { inField, type Field } from './contenders.ts';
+import { inField, type BackEnd, type Field } from './contenders.ts';
+import { growth, type Growth } from './growth.ts';
 import { large, type LargeRow } from './large.ts';
 import { policyCosts, type PolicyCosts } from './policy.ts';
 import { scale, type Scale } from './scale.ts';
@@ -13,6 +16,9 @@ interface Options {
   quick?: boolean;
   json?: boolean;
   policy?: boolean;
+  growth?: boolean;
+  against?: string;
+  only?: BackEnd;
   scale?: 'embedded' | 'kafka';
   large?: 'embedded' | 'kafka' | 'both';
   vault?: 'embedded' | 'kafka' | 'both';
@@ -20,9 +26,14 @@ interface Options {
 }
 
 const options = new Command('npm run bench --')
-  .description('Measures a round trip through Passdown, BullMQ and bare Kafka')
+  .description('Measures a round trip through Passdown, its last release, BullMQ and bare Kafka')
   .option('--quick', 'shorter runs, and with --scale no million closed handoffs')
   .option('--json', 'print one JSON value')
+  .option('--against <folder>', 'compare with this built checkout, in place of the last release')
+  .addOption(
+    new Option('--only <back-end>', 'leave out the other one, BullMQ and bare Kafka').choices(['embedded', 'kafka']),
+  )
+  .option('--growth', 'measure the bytes that stay and a rebuild of the store, against the last release')
   .option('--policy', 'measure a policy of 500 agents and one of 50 (with --quick, 100 and 10)')
   .addOption(
     new Option('--scale <back-end>', 'fill one Passdown up, in place of the comparison').choices(['embedded', 'kafka']),
@@ -65,10 +76,31 @@ function printComparison({ contenders, fixed_rate_per_second: rate, ...rest }: C
     },
   ]);
   console.table(tidy(Object.fromEntries(rows)));
-  console.table(
-    tidy({ 'throughput against BullMQ': rest.throughput_vs_bullmq, 'p50 against BullMQ': rest.p50_vs_bullmq }),
-  );
+  const own = Object.entries(contenders).filter(([, { checks }]) => checks);
+  const more = own.map(([name, { checks, slow_worker, cpu_ms_per_trip_by_process }]) => [
+    name,
+    {
+      'checks/s': checks?.per_second,
+      'check p50 ms': checks?.p50_ms,
+      'CPU ms a check': checks?.cpu_ms,
+      'slow trips/s': slow_worker?.per_second,
+      'slow p50 ms': slow_worker?.p50_ms,
+      ...cpu_ms_per_trip_by_process,
+    },
+  ]);
+  console.table(tidy(Object.fromEntries(more)));
+  console.log('Against the release:');
+  console.table(tidy(rest.vs_release));
+  if (!options.only)
+    console.table(
+      tidy({ 'throughput against BullMQ': rest.throughput_vs_bullmq, 'p50 against BullMQ': rest.p50_vs_bullmq }),
+    );
   console.log(rest.note);
+}
+
+function printGrowth({ kept, vs_release, ...rest }: Growth): void {
+  console.dir(tidy({ ...kept, ...rest }), { depth: null });
+  console.table(tidy(vs_release));
 }
 
 function printScale({ stages, ...rest }: Scale): void {
@@ -115,4 +147,10 @@ if (backEnd) await report((field) => large(field, backEndsOf(backEnd), count, sa
 else if (vault) await report((field) => vaultCosts(field, backEndsOf(vault), quick, say), printVaultCosts);
 else if (options.policy) await report((field) => policyCosts(field, quick ? 100 : 500, say), printPolicyCosts);
 else if (scaled) await report((field) => scale(field, scaled, quick, say), printScale);
-else await report((field) => compare(field, quick, say), printComparison);
+else {
+  const { against, only } = options;
+  const release = against ? resolve(against) : (await releasedBuild()).root;
+  const backEnds = backEndsOf(only ?? 'both');
+  if (options.growth) await report((field) => growth(field, { backEnds, quick, release }, say), printGrowth);
+  else await report((field) => compare(field, { quick, release, only }, say), printComparison);
+}

@@ -1,5 +1,5 @@
 // The work that every contender does: one distinct request of 2 KB, and one short answer.
-import type { Request } from '../sdk/index.ts';
+import type { CheckRequest, Request } from '../sdk/index.ts';
 
 export const POLICY = `agents:
   triage: {}
@@ -8,6 +8,9 @@ export const POLICY = `agents:
 `;
 
 export const ANSWER = { choice: 'report', rationale: 'Nine deposits just under the limit, at three branches.' };
+
+/** Passdown's worker takes this long over a task whose id ends so. */
+export const SLOW = { suffix: '-slow', ms: 200 };
 
 const BRANCHES = ['Harbour Road', 'Market Square', 'Station Street'];
 
@@ -50,5 +53,20 @@ export function requestOf(run: string, n: number): Request & { question: object 
         { id: 'clear', label: 'Clear it', effect: 'I close the alert' },
       ],
     },
+  };
+}
+
+/** A tool call that may go on, in a task of its own. */
+export function checkOf(run: string, n: number): CheckRequest {
+  const id = `${run}-${n.toString(36)}`;
+  return {
+    task_id: `aml-${id}`,
+    signals: { rule_engine: 1, model_judgment: 0.9 + (n % 10) / 100, data_completeness: 0.95 },
+    action: {
+      name: 'list_deposits',
+      category: 'read',
+      args: { alert: id, branch: BRANCHES[n % 3] as string, days: 6 },
+    },
+    usage: { tokens: 900 + (n % 997), expected_tokens: 4000, calls: 3, expected_calls: 10 },
   };
 }

@@ -14,9 +14,11 @@ export const sides: Sides = {
     const events = new QueueEvents(QUEUE, { connection: connect() });
     for (const emitter of [queue, events]) emitter.setMaxListeners(0);
     await Promise.all([queue.waitUntilReady(), events.waitUntilReady()]);
-    return async (request) => {
-      const job = await queue.add('handoff', request, { jobId: request.task_id });
-      return (await job.waitUntilFinished(events)).choice;
+    return {
+      async trip(request) {
+        const job = await queue.add('handoff', request, { jobId: request.task_id });
+        return (await job.waitUntilFinished(events)).choice;
+      },
     };
   },
   async worker(concurrency) {

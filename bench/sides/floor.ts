@@ -109,11 +109,13 @@ export const sides: Sides = {
         waiting.delete(String(key));
       }
     });
-    return (request) =>
-      new Promise((resolve, reject) => {
-        waiting.set(request.task_id, resolve);
-        send('asked', [{ key: request.task_id, value: JSON.stringify(request) }]).catch(reject);
-      });
+    return {
+      trip: (request) =>
+        new Promise((resolve, reject) => {
+          waiting.set(request.task_id, resolve);
+          send('asked', [{ key: request.task_id, value: JSON.stringify(request) }]).catch(reject);
+        }),
+    };
   },
   async worker() {
     const kafka = floorKafka();

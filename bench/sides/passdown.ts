@@ -1,17 +1,21 @@
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { pathToFileURL } from 'node:url';
 import type { Environment } from '../../bus/settings.ts';
 import type { Client } from '../../sdk/index.ts';
-import { ANSWER } from '../work.ts';
+import { ANSWER, SLOW } from '../work.ts';
 import type { Sides } from './side.ts';
 
-/** From `dist`, so that what is measured is what is shipped. */
-const built = <T>(path: string): Promise<T> => import(new URL(`../../dist/${path}`, import.meta.url).href);
+/** From `dist` of the installation's own build, so that what is measured is what is shipped. */
+const built = <T>(env: Environment, path: string): Promise<T> =>
+  import(pathToFileURL(join(env.BENCH_BUILD as string, 'dist', path)).href);
 
 export async function clientOf(agent: string, env: Environment = process.env): Promise<Client> {
   if (!env.PASSDOWN_KAFKA_BROKERS) {
-    const { Passdown } = await built<typeof import('../../sdk/index.ts')>('sdk/index.js');
+    const { Passdown } = await built<typeof import('../../sdk/index.ts')>(env, 'sdk/index.js');
     return new Passdown({ url: env.PASSDOWN_URL, token: env.PASSDOWN_TOKEN });
   }
-  const { KafkaPassdown } = await built<typeof import('../../sdk/kafka/index.ts')>('sdk/kafka/index.js');
+  const { KafkaPassdown } = await built<typeof import('../../sdk/kafka/index.ts')>(env, 'sdk/kafka/index.js');
   return new KafkaPassdown({
     agent,
     brokers: env.PASSDOWN_KAFKA_BROKERS.split(','),
@@ -22,9 +26,16 @@ export async function clientOf(agent: string, env: Environment = process.env): P
 export const sides: Sides = {
   async submitter() {
     const client = await clientOf('triage');
-    return async (request) => (await client.handoff(request)).choice;
+    return {
+      trip: async (request) => (await client.handoff(request)).choice,
+      check: async (check) => (await client.check(check)).proceed,
+    };
   },
   async worker(concurrency) {
-    (await clientOf('specialist')).work(() => ({ answer: ANSWER }), { concurrency });
+    const reaction = { answer: ANSWER };
+    (await clientOf('specialist')).work(
+      ({ task_id }) => (task_id.endsWith(SLOW.suffix) ? sleep(SLOW.ms, reaction) : reaction),
+      { concurrency },
+    );
   },
 };
