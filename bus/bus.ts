@@ -1,5 +1,7 @@
 // What a service gets: the two ports, and the ways to send a command and to read its effect.
+import { stillAnswers } from '../core/engine/replies.ts';
 import { keyOf } from '../core/engine/state.ts';
+import { timeAt } from '../core/engine/time.ts';
 import { footprintOf } from '../core/intake/footprint.ts';
 import { prepare, type PreparedCommand, type ServiceCommand, type Stamp } from '../core/intake/intake.ts';
 import type { CommandType, Installation, Reply } from '../schemas/commands.ts';
@@ -92,12 +94,13 @@ export class Bus {
     let appending = false;
     /** By the log's clock. */
     let appendedAtMs: number | undefined;
+    let appendedAt = 0;
     let failure: unknown;
     const append = (): void => {
       appending = true;
       this.log.append(TOPIC.commands, partition, [{ value: text }]).then(
         (offset) => {
-          appendedAtMs = this.clock.now();
+          [appendedAt, appendedAtMs] = [offset, this.clock.now()];
           this.payloads.keep(partition, offset, command);
         },
         (error: unknown) => {
@@ -119,7 +122,7 @@ export class Bus {
         if ((await wakeSignal.wait(POLL_MS)) || appendedAtMs === undefined) continue;
         const stored = await this.rows.one(partition, 'reply', command.id).catch(() => undefined);
         // A reply that had lapsed is an earlier command's. The router decides this one afresh.
-        if (stored && Date.parse(stored.keep_until) > appendedAtMs) reply ??= stored.reply;
+        if (stored && stillAnswers(stored, appendedAt, timeAt(appendedAtMs))) reply ??= stored.reply;
       }
     } finally {
       this.#pendingBytes -= bytes;

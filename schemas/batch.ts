@@ -1,5 +1,6 @@
 // `POST /v1/batch`: many of an agent's calls in one HTTP request. Both directions are lines of JSON.
 import { z } from 'zod';
+import { CheckResult } from './checks.ts';
 import { COMMANDS } from './commands.ts';
 import { typesWith } from './declaration.ts';
 import { Handoff } from './handoff.ts';
@@ -24,6 +25,7 @@ export type BatchCall = z.infer<typeof BatchCall>;
 export const BatchAnswer = z.strictObject({
   index: Count.describe('Which call, counted from 0'),
   handoff: Handoff.optional(),
+  check: CheckResult.optional(),
   lease: z.string().optional(),
   lease_expires_at: Time.optional(),
   error: ErrorBody.optional(),

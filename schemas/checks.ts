@@ -83,6 +83,7 @@ export const CHECK_COMMANDS = {
       response: CheckResult,
       answer: 'data',
     },
+    batch: true,
     kafka: true,
     counted: true,
   },

@@ -80,3 +80,18 @@ test('calls whose batch is cut by a crash are sent again, and end once', async (
   for (const id of ids) await site.act('human:reviewer-1', 'answer', id, { choice: 'report' });
   expect(await results).toMatchObject(ids.map((request_id) => ({ request_id, choice: 'report' })));
 });
+
+test('checks that are made together share a request, and each gets what its own route would give', async () => {
+  const [head, body] = [{ type: 'check.request', command_id: 'once' }, { task_id: 't' }];
+  const [{ check }, { error }] = await batch('agent:a', [head, body], [head, {}]);
+  expect(error).toMatchObject({ code: 'invalid_request', path: 'task_id' });
+  const alone = await site.call('agent:a', 'POST', '/v1/checks', body, { headers: { 'idempotency-key': 'once' } });
+  expect(alone.body).toEqual(check);
+
+  const client = await site.agent('c');
+  const scores = [0.1, 1, 0.2, 0.9];
+  const signals = (score) => ({ rule_engine: score, model_judgment: score, data_completeness: score });
+  const results = await Promise.all(scores.map((score) => client.check({ task_id: 't', signals: signals(score) })));
+  expect(results.map(({ confidence }) => confidence.score)).toEqual(scores);
+  await expect.poll(() => site.logs()).toMatch(/"checks":4,.*"msg":"batch"/);
+});

@@ -126,9 +126,10 @@ describe('the gateway’s limits', () => {
     const window = new DoorWindow({
       runtime: { monotonic: () => 0, setTimer: () => () => {} },
       notices: { on: (key, listener) => (listeners.set(key, listener), () => listeners.delete(key)) },
-      rows: { one: async () => undefined },
+      rows: { nextCommand: async () => 0 },
     });
-    const half = (name) => Array.from({ length: 500 }, (_, index) => ({ id: `${name}${index}`, partition: 0 }));
+    const half = (name) =>
+      Array.from({ length: 500 }, (_, index) => ({ id: `${name}${index}`, partition: 0, offset: 0 }));
     const { signal } = new AbortController();
     await window.pass(half('first'), signal);
     const passing = window.pass(half('second'), signal);

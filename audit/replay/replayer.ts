@@ -58,7 +58,7 @@ export class Replayer {
     const skipped = mismatchOf(offset, this.#tip.next_command, 'command_offset');
     this.#tip = { hash: null, time, next_command: offset + 1 };
     try {
-      this.state.commit(apply(this.state, { events, time, reply: past.reply ?? reply }).changes, time);
+      this.state.commit(apply(this.state, { events, reply: past.reply ?? reply }).changes, time);
     } catch (error) {
       // Events that no rule would make may fit no state. They are reported, and leave the state as it was.
       if (!mismatch) throw error;

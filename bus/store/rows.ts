@@ -61,6 +61,11 @@ export class Rows {
     return this.#highest.get(partition) ?? 0;
   }
 
+  /** The offset of the first command whose decision the store does not hold. */
+  async nextCommand(partition: number): Promise<number> {
+    return (await this.#readWithHead(partition, 'handoff', [])).head.tip.next_command;
+  }
+
   async many<T extends Table>(partition: number, table: T, ids: string[]): Promise<(Tables[T] | undefined)[]> {
     return (await this.#texts(partition, table, ids)).map((text) =>
       text ? (JSON.parse(text) as Tables[T]) : undefined,

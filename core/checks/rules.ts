@@ -6,24 +6,24 @@ import type { ToolVerdict } from '../../schemas/tools.ts';
 import { drawSample, labelSample } from '../autonomy/sampling.ts';
 import { withdrawalOf } from '../autonomy/withdrawals.ts';
 import { failsRules } from '../calibration/curve.ts';
-import { hashOf, sha256 } from '../engine/canonical.ts';
+import { hashOf } from '../engine/canonical.ts';
 import { notFound, type DecisionBuilder } from '../engine/decision-builder.ts';
 import { accessOf } from '../handoffs/view.ts';
 import { hasToolRules, requirePermitted } from '../policy/judge-action.ts';
 import { humanOf } from '../policy/lookup.ts';
 import { sealsPersonalData } from '../screen/screen.ts';
 import { capReached } from './allowance.ts';
+import { newCheckId } from './ids.ts';
 import { judge, MEASURES } from './judge.ts';
-import { budgetId, signalsOf } from './state.ts';
+import { budgetId, findCheck, signalsOf } from './state.ts';
 
 /** The choices that approve a cost spike. */
 const GO_ON = ['approve', 'continue'];
 
-export function check(d: DecisionBuilder, { id, body }: Command<'check.request'>): Reply {
+export function check(d: DecisionBuilder, { body }: Command<'check.request'>): Reply {
   const agent = d.actor.id;
-  const approved = d.state.get('budget', budgetId(agent, body.task_id))?.approved;
-  // A check's id begins with its task's hash, as a request id does, so that the id gives the partition.
-  const check_id = `chk_${sha256(body.task_id).slice(0, 8)}${id}`;
+  const approved = body.usage && d.state.get('budget', budgetId(agent, body.task_id))?.approved;
+  const check_id = newCheckId(d, body.task_id);
   const { action, task_id } = body;
   const on_behalf_of = d.actor.on_behalf_of ?? body.on_behalf_of;
   const permitted =
@@ -67,7 +67,7 @@ export function checkBehind(
 export function raiseBaseline(d: DecisionBuilder, choice: string | undefined): void {
   const { check_id, hops, source_agent: agent, task_id } = d.handoff;
   if (check_id === undefined || hops[0]?.hop.handoff_reason !== 'cost_spike' || !GO_ON.includes(choice ?? '')) return;
-  const asked = d.state.get('check', check_id);
+  const asked = findCheck(d.state, check_id);
   if (!asked?.spike || asked.agent !== agent || asked.task_id !== task_id) return;
   const baseline: Used = { ...d.state.get('budget', budgetId(agent, task_id))?.approved };
   for (const measure of MEASURES) baseline[measure] = Math.max(baseline[measure] ?? 0, asked.spike[measure] ?? 0);
@@ -84,13 +84,13 @@ export function reportOutcome(d: DecisionBuilder, { body: { check_id, correct } 
     const { handoff } = d;
     if (!accessOf(handoff, actor, d.policy)) throw notFound();
     const agent = handoff.source_agent;
-    const named = handoff.check_id === undefined ? undefined : d.state.get('check', handoff.check_id);
+    const named = handoff.check_id === undefined ? undefined : findCheck(d.state, handoff.check_id);
     const behind = named?.agent === agent ? named : undefined;
     const signals = signalsOf(handoff.hops[0]?.hop.confidence) ?? behind?.signals;
     d.emit('outcome.recorded', { check_id: behind && handoff.check_id, correct, agent, escalated: true, signals });
     return {};
   }
-  const made = d.state.get('check', check_id);
+  const made = findCheck(d.state, check_id);
   if (!made || !(actor.kind === 'human' ? humanOf(d.policy, actor.id) : actor.id === made.agent)) {
     throw new PassdownError('not_found', 'There is no such check, or it is another agent’s', { path: 'check_id' });
   }

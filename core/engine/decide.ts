@@ -34,11 +34,10 @@ import { isSuspended, requireNotSuspended } from '../policy/in-force.ts';
 import { requireLiveScope, VAULT_RULES } from '../vault/rules.ts';
 import { DecisionBuilder, type CommandContext } from './decision-builder.ts';
 import { recordedEvents, withUnread } from './quoting.ts';
+import { rememberReply, stillAnswers } from './replies.ts';
 import { NotLoaded, revisionOf, type Draft, type State } from './state.ts';
-import { later } from './time.ts';
 import { setsVersion, upgradeRequired } from './versions.ts';
 
-const KEEP_REPLY_MS = 3_600_000;
 /** Keeps a tick's decision within one record. The handoffs that it leaves are still due, so the next tick names them. */
 const EVENTS_PER_TICK = 2000;
 const FAULT = { code: 'internal_error', message: 'The router could not decide this', retryable: false };
@@ -112,16 +111,6 @@ function bringUpToDate(d: DecisionBuilder, request_id: string, firing: Firing): 
   }
 }
 
-/** Stores a command's first reply, to answer its repeats. `apply` calls this too, for decisions read from the log. */
-export function rememberReply(state: Draft, id: string, now: string, reply: Reply): void {
-  const stored = state.get('reply', id);
-  if (stored && stored.keep_until > now) return;
-  // A refusal with `retry_after_seconds` is kept only that long, so that the retry is decided afresh.
-  // One for a suspension must not outlast it either.
-  const pauseSeconds = reply.error?.code === 'suspended' ? 1 : reply.error?.retry_after_seconds;
-  state.set('reply', id, { reply, keep_until: later(now, pauseSeconds ? pauseSeconds * 1000 : KEEP_REPLY_MS) });
-}
-
 /** Pure: the same state and context give the same events and reply. Throws only what `state` throws. */
 export function decide(
   state: State,
@@ -146,7 +135,7 @@ export function decide(
   // A suspended caller does not get even a stored reply: the repeat of a redemption would let it act.
   const stopped =
     state.get('suspensions', '') && declarationOf(command.type).callers && isSuspended(d.policy, command.actor);
-  if (stored && stored.keep_until > now && !stopped) {
+  if (stored && stillAnswers(stored, offset, now) && !stopped) {
     d.emit('command.repeated', {});
     reply = stored.reply;
   } else {
@@ -165,7 +154,7 @@ export function decide(
         d.emit('command.faulted', { offset });
       }
     }
-    rememberReply(d.state, command.id, now, reply);
+    rememberReply(d.state, d.events, reply);
   }
   return { events: withUnread(recordedEvents(d, reply), [...unread.values()]), reply, state: d.state, fault };
 }

@@ -1,13 +1,14 @@
 // The chain on `events`: how a decision is made from a command record, written, and read back.
-import type { Command, QuotedCommand, Reply } from '../../schemas/commands.ts';
+import type { Command, QuotedCommand } from '../../schemas/commands.ts';
 import { PassdownError } from '../../schemas/errors.ts';
 import type { Decision, Event } from '../../schemas/events.ts';
 import { MIN_RECORD_BYTES, recordLimitOf } from '../../schemas/limits.ts';
 import { serviceActor } from '../intake/intake.ts';
 import { Canonical, canonical, sha256 } from './canonical.ts';
-import { decide, rememberReply, RULES, type Firing, type RuleResult, type Rules } from './decide.ts';
+import { decide, RULES, type Firing, type RuleResult, type Rules } from './decide.ts';
 import { evolve } from './evolve.ts';
 import { Fatal } from './fatal.ts';
+import { rememberReply } from './replies.ts';
 import { Draft, NotLoaded, type State } from './state.ts';
 import { timeAt } from './time.ts';
 import { hasChange, requireKnownVersion, versionInForce } from './versions.ts';
@@ -147,13 +148,12 @@ export function commandOf({ events: [first] }: Pick<Decision, 'events'>): Quoted
 }
 
 /** The state after a decision that is in the log, whichever router made it. */
-export function apply(state: State, decision: { events: Event[]; time: string; reply: Reply }): Draft {
+export function apply(state: State, decision: Pick<Decision, 'events' | 'reply'>): Draft {
   const draft = new Draft(state);
   for (const event of decision.events) {
     requireKnownVersion('An event', event.rules_version);
     evolve(draft, event);
   }
-  const command = commandOf(decision);
-  if (command) rememberReply(draft, command.id, decision.time, decision.reply);
+  rememberReply(draft, decision.events, decision.reply);
   return draft;
 }

@@ -11,6 +11,8 @@ export const INDEX = {
   due: 'due',
   /** Stored replies, by when they may be dropped. */
   forget: 'forget',
+  /** Those that lapse at a command's offset, by that offset. They are few enough to stay until then. */
+  lapse: 'lapse',
   /** The notifier's work, by queue. */
   notify: 'notify',
   /** Ended handoffs whose source is owed a callback, by agent and then by when it is due. */
@@ -95,7 +97,10 @@ export function indexEntriesOf(key: string, row: unknown): string[] {
     const { hold } = row as Tables['custody'];
     return hold ? [`${INDEX.held}/${hold.at}/${encodeURIComponent(key.slice('custody/'.length))}`] : [];
   }
-  if (key.startsWith('reply/'))
-    return [`${INDEX.forget}/${(row as Tables['reply']).keep_until}/${key.slice('reply/'.length)}`];
+  if (key.startsWith('reply/')) {
+    const { keep_until, through } = row as Tables['reply'];
+    const when = through === undefined ? `${INDEX.forget}/${keep_until}` : `${INDEX.lapse}/${sortable(through)}`;
+    return [`${when}/${key.slice('reply/'.length)}`];
+  }
   return [];
 }

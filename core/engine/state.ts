@@ -106,7 +106,8 @@ export interface Tables extends AutonomyTables, CheckTables, VaultTables {
   members: Members;
   handoff: HandoffState;
   task: TaskState;
-  reply: { reply: Reply; keep_until: string };
+  /** By command. `through` is the offset of the last command that it may answer, where there is such a limit. */
+  reply: { reply: Reply; keep_until: string; through?: number };
   /** By source agent. */
   load: Load;
   interruptions: Interruptions;

@@ -30,6 +30,10 @@ const RULE_CHANGES = {
   texts_tell_of_a_lapse: 2,
   /** A check whose `rule_engine` is 0 stops. In version 1 the other signals, or a weight of 0, could carry it. */
   failed_rules_stop_a_check: 2,
+  /** A check's id holds its command's offset, by which it is found in the log. Version 1 kept a row for each check. */
+  checks_are_read_from_the_log: 2,
+  /** The reply to a check that left nothing behind lapses after so many commands. Version 1 kept it for the hour. */
+  replies_to_checks_are_bounded: 2,
 } as const;
 export type RuleChange = keyof typeof RULE_CHANGES;
 

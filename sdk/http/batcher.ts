@@ -1,7 +1,6 @@
 // Calls that are made in one turn of the event loop share one HTTP request. A call that is alone takes its own route.
 import type { BatchAnswer, BatchCall } from '../../schemas/batch.ts';
 import { PassdownError } from '../../schemas/errors.ts';
-import type { Handoff } from '../../schemas/handoff.ts';
 import { MAX_BATCH_CALLS } from '../../schemas/limits.ts';
 import type { HttpConnection } from './connection.ts';
 
@@ -11,16 +10,16 @@ const MAX_BATCH_LENGTH = 256 * 1024;
 /** For calls that wait, whose callers look only at a handoff that has ended. */
 export const CONTENT_ONLY_AT_END = { prefer: 'return=minimal' } as const;
 
-export interface Batchable {
+export interface Batchable<T> {
   head: BatchCall;
   body: string;
   signal?: AbortSignal;
   /** Makes the call on its own route. */
-  alone(): Promise<Handoff>;
+  alone(): Promise<T>;
 }
 
-interface Queued extends Batchable {
-  resolve(handoff: Handoff): void;
+interface Queued<T> extends Batchable<T> {
+  resolve(result: T): void;
   reject(error: unknown): void;
 }
 
@@ -34,16 +33,18 @@ async function readLines(response: NodeJS.ReadableStream, take: (line: string) =
   }
 }
 
-export class HttpBatcher {
+export class HttpBatcher<T> {
   readonly #http: HttpConnection;
-  #queue: Queued[] = [];
+  readonly #resultOf: (answer: BatchAnswer) => T;
+  #queue: Queued<T>[] = [];
   #length = 0;
 
-  constructor(http: HttpConnection) {
+  constructor(http: HttpConnection, resultOf: (answer: BatchAnswer) => T) {
     this.#http = http;
+    this.#resultOf = resultOf;
   }
 
-  send(call: Batchable): Promise<Handoff> {
+  send(call: Batchable<T>): Promise<T> {
     if (this.#queue.length === MAX_BATCH_CALLS || this.#length > MAX_BATCH_LENGTH) this.#flush();
     this.#length += call.body.length;
     return new Promise((resolve, reject) => {
@@ -58,7 +59,7 @@ export class HttpBatcher {
     else for (const { alone, resolve, reject } of calls) alone().then(resolve, reject);
   };
 
-  async #exchange(calls: Queued[]): Promise<void> {
+  async #exchange(calls: Queued<T>[]): Promise<void> {
     const open = new Set(calls);
     const unwanted = new AbortController();
     const signals = new Set(calls.flatMap(({ signal }) => signal ?? []));
@@ -68,11 +69,11 @@ export class HttpBatcher {
       if (open.size === 0) unwanted.abort();
     };
     const take = (line: string): void => {
-      const { index, handoff, error } = JSON.parse(line) as BatchAnswer;
-      const call = calls[index] as Queued;
+      const answer = JSON.parse(line) as BatchAnswer;
+      const call = calls[answer.index] as Queued<T>;
       open.delete(call);
-      if (error) call.reject(PassdownError.from(error));
-      else call.resolve(handoff as Handoff);
+      if (answer.error) call.reject(PassdownError.from(answer.error));
+      else call.resolve(this.#resultOf(answer));
     };
     for (const signal of signals) signal.addEventListener('abort', onAbort);
     let failure: unknown;

@@ -7,6 +7,7 @@ import { LARGE_BODY_BYTES } from '../../schemas/limits.ts';
 import { LargeCalls } from '../large-calls.ts';
 import type { Call, Request, Supply, Transport } from '../types.ts';
 import { CONTENT_ONLY_AT_END, HttpBatcher } from './batcher.ts';
+import { CheckBatcher } from './check-batcher.ts';
 import { WAIT_SECONDS, type HttpConnection } from './connection.ts';
 
 const MAX_CLAIMS = 200;
@@ -15,12 +16,14 @@ const pathOf = (requestId: string): string => `/v1/handoffs/${encodeURIComponent
 
 export class HttpTransport implements Transport {
   readonly #http: HttpConnection;
-  readonly #batcher: HttpBatcher;
+  readonly #batcher: HttpBatcher<Handoff>;
+  readonly #checks: CheckBatcher;
   readonly #large = new LargeCalls();
 
   constructor(http: HttpConnection) {
     this.#http = http;
-    this.#batcher = new HttpBatcher(http);
+    this.#batcher = new HttpBatcher(http, ({ handoff }) => handoff as Handoff);
+    this.#checks = new CheckBatcher(http);
   }
 
   send({ type, request_id, body, commandId, willWait, quiet, traceparent, signal }: Call): Promise<Handoff> {
@@ -35,10 +38,12 @@ export class HttpTransport implements Transport {
   async ask({ type, body, commandId, traceparent, signal }: Call): Promise<CheckResult | undefined> {
     const path = type === 'check.request' ? '/v1/checks' : '/v1/outcomes';
     const headers = { 'idempotency-key': commandId, ...(traceparent && { traceparent }) };
-    const answer = await this.#inTurn(JSON.stringify(body), signal, (bytes) =>
-      this.#http.json<CheckResult>({ method: 'POST', path, body: bytes, headers, signal }),
-    );
-    return type === 'check.request' ? answer : undefined;
+    const text = JSON.stringify(body) ?? '{}';
+    const alone = (): Promise<CheckResult> =>
+      this.#inTurn(text, signal, (bytes) => this.#http.json({ method: 'POST', path, body: bytes, headers, signal }));
+    if (type !== 'check.request') return void (await alone());
+    if (Buffer.byteLength(text) > LARGE_BODY_BYTES) return alone();
+    return this.#checks.send({ head: { type, command_id: commandId }, body: text, signal, alone });
   }
 
   preview(request: Request, signal?: AbortSignal): Promise<Preview> {

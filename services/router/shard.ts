@@ -22,6 +22,7 @@ import { Overtaken, rowCache, Workspace, type RowCache } from './workspace.ts';
 
 const CACHE_BYTES = 8 * 1024 * 1024;
 const FORGET_EVERY_MS = 10_000;
+const FORGET_EVERY_COMMANDS = 250;
 const FORGET_AT_ONCE = 2000;
 
 export interface ShardObserver {
@@ -55,6 +56,7 @@ export class Shard {
   #progress: Progress = START;
   #cursor: Cursor | undefined;
   #forgetAtMs = 0;
+  #forgetAtCommand = 0;
 
   constructor(bus: Bus, partition: number, options: ShardOptions) {
     this.#bus = bus;
@@ -175,6 +177,7 @@ export class Shard {
       rowBytes,
     );
     if (records.length === 0) return 0;
+    await batch.state.prefetchChecks(records.map(({ command }) => command));
     const { position } = this.#progress;
     let { tip } = this.#progress;
     const made: { value: string; decision: Decision }[] = [];
@@ -227,6 +230,7 @@ export class Shard {
         batch.outboxRecords.push(outboxRecord);
     }
     batch.state.absorb(after);
+    batch.state.place(decision, offset);
     const command = commandOf(decision);
     if (!command) return;
     batch.replies.push([command.id, decision.reply]);
@@ -248,6 +252,10 @@ export class Shard {
     const timeMs = Date.parse(progress.tip.time);
     if (timeMs >= this.#forgetAtMs && (await state.forgetReplies(progress.tip.time, FORGET_AT_ONCE)) < FORGET_AT_ONCE) {
       this.#forgetAtMs = timeMs + FORGET_EVERY_MS;
+    }
+    const next = progress.tip.next_command;
+    if (next >= this.#forgetAtCommand && (await state.forgetRepliesBefore(next, FORGET_AT_ONCE)) < FORGET_AT_ONCE) {
+      this.#forgetAtCommand = next + FORGET_EVERY_COMMANDS;
     }
     const v = await state.run(() => versionInForce(state));
     const { installation, runtime, clock } = this.#bus;

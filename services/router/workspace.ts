@@ -1,9 +1,12 @@
 import { LRUCache } from 'lru-cache';
 import type { Bus } from '../../bus/bus.ts';
-import type { Store } from '../../bus/ports.ts';
+import type { Log, Store } from '../../bus/ports.ts';
 import { HEAD_KEY, type Head, type Notice } from '../../bus/store/head.ts';
+import { placesAfter, PLACES_KEY, readLoggedChecks, type Places } from '../../bus/store/logged-checks.ts';
 import type { Contents } from '../../bus/vault/contents.ts';
-import { INDEX, indexEntriesOf, readIndexEntry } from '../../core/engine/indexes.ts';
+import { loggedCheckIdOf } from '../../core/checks/ids.ts';
+import { budgetId } from '../../core/checks/state.ts';
+import { INDEX, indexEntriesOf, readIndexEntry, sortable } from '../../core/engine/indexes.ts';
 import {
   keyOf,
   NotLoaded,
@@ -13,11 +16,15 @@ import {
   type Table,
   type Tables,
 } from '../../core/engine/state.ts';
+import { hasChange } from '../../core/engine/versions.ts';
 import { parsedSizeOf } from '../../core/intake/footprint.ts';
 import type { QuotedCommand } from '../../schemas/commands.ts';
+import type { Decision } from '../../schemas/events.ts';
 
 /** The store is not where this router left it: it was flushed or restored, or another router has gone on. */
 export class Overtaken extends Error {}
+
+const LOGGED_CHECK = 'logged_check/';
 
 export type RowCache = LRUCache<string, object>;
 
@@ -37,6 +44,13 @@ function requestIdsOf(command: QuotedCommand | undefined): string[] {
   return command?.request_id === undefined ? [] : [command.request_id];
 }
 
+/** The rows that a check is likely to read, beside its reply. */
+function checkKeysOf(command: QuotedCommand): string[] {
+  if (command.type !== 'check.request') return [];
+  const budget = command.body?.usage ? [keyOf('budget', budgetId(command.actor.id, command.body.task_id))] : [];
+  return [keyOf('withdrawals', ''), ...budget];
+}
+
 /** What callers chose the shape of can take far more memory than its text. */
 function sizeOf(key: string, row: object, textBytes: number): number {
   if (!key.startsWith('handoff/')) return textBytes;
@@ -46,6 +60,7 @@ function sizeOf(key: string, row: object, textBytes: number): number {
 
 /** The state for one batch: rows as the store has them at one position, and the batch's changes on top. */
 export class Workspace implements State {
+  readonly #log: Log;
   readonly #store: Store;
   readonly #contents: Contents;
   readonly #partition: number;
@@ -55,11 +70,12 @@ export class Workspace implements State {
   readonly #changed = new Map<string, unknown>();
 
   constructor(
-    { store, contents }: Pick<Bus, 'store' | 'contents'>,
+    { log, store, contents }: Pick<Bus, 'log' | 'store' | 'contents'>,
     partition: number,
     position: number,
     cache: RowCache,
   ) {
+    this.#log = log;
     this.#store = store;
     this.#contents = contents;
     this.#partition = partition;
@@ -85,9 +101,12 @@ export class Workspace implements State {
       keyOf('rules', ''),
       keyOf('suspensions', ''),
       keyOf('members', ''),
-      ...(commands.some(({ type }) => type === 'check.request') ? [keyOf('withdrawals', '')] : []),
+      PLACES_KEY,
+      ...commands.flatMap(checkKeysOf),
       ...commands.map(({ id }) => keyOf('reply', id)),
-      ...commands.flatMap(({ task_id }) => (task_id === undefined ? [] : keyOf('task', task_id))),
+      ...commands.flatMap(({ type, task_id }) =>
+        task_id === undefined || type === 'check.request' ? [] : keyOf('task', task_id),
+      ),
       ...commands.flatMap(({ task_id, sealed }) => (task_id !== undefined && sealed ? keyOf('custody', task_id) : [])),
     ]);
     const keysOf = (command: QuotedCommand | undefined): string[] =>
@@ -99,6 +118,16 @@ export class Workspace implements State {
     const taskIds = requestIds.flatMap((id) => this.get('handoff', id)?.task_id ?? []);
     await this.#load(taskIds.map((id) => keyOf('task', id)));
     return fitting;
+  }
+
+  /** Fetches the checks that these commands report on. Only deciding needs them, so `prefetch` leaves them out. */
+  async prefetchChecks(commands: readonly (QuotedCommand | undefined)[]): Promise<void> {
+    const ids = commands.flatMap((command) => (command?.type === 'outcome.report' && command.body?.check_id) || []);
+    if (ids.length === 0) return;
+    await Promise.all([
+      this.#load(ids.map((id) => keyOf('check', id))),
+      this.#loadChecks(ids.flatMap((id) => loggedCheckIdOf(id) ?? [])),
+    ]);
   }
 
   /** Runs a pure function of this state, again after each row that it turns out to need. */
@@ -119,6 +148,8 @@ export class Workspace implements State {
             const row = await this.#contents.row(id, met);
             id.split(' ').forEach((pointer, index) => met.set(pointer, row[index] ?? 'unreachable'));
             this.#loaded.set(key, row);
+          } else if (key.startsWith(LOGGED_CHECK)) {
+            await this.#loadChecks([key.slice(LOGGED_CHECK.length)]);
           } else {
             await this.#load([key]);
           }
@@ -131,14 +162,31 @@ export class Workspace implements State {
   }
 
   absorb(draft: Draft): void {
-    for (const [key, row] of draft.changes) this.#changed.set(key, row);
+    for (const [key, row] of draft.changes) (key.startsWith(LOGGED_CHECK) ? this.#loaded : this.#changed).set(key, row);
+  }
+
+  /** Notes where in `events` a winning decision is, so that a check can be found there. It follows `prefetch`. */
+  place({ v, command_offset }: Decision, offset: number): void {
+    if (!hasChange(v, 'checks_are_read_from_the_log')) return;
+    const before = (this.#changed.get(PLACES_KEY) ?? this.#loaded.get(PLACES_KEY) ?? []) as Places;
+    const after = placesAfter(before, command_offset, offset);
+    if (after !== before) this.#changed.set(PLACES_KEY, after);
+  }
+
+  /** Drops up to `limit` stored replies that no command from this offset on can get. Returns how many. */
+  forgetRepliesBefore(offset: number, limit: number): Promise<number> {
+    return this.#forget(INDEX.lapse, sortable(offset), limit);
   }
 
   /** Drops up to `limit` stored replies that had run out by this log time. Returns how many. */
-  async forgetReplies(time: string, limit: number): Promise<number> {
+  forgetReplies(time: string, limit: number): Promise<number> {
+    return this.#forget(INDEX.forget, time, limit);
+  }
+
+  async #forget(index: string, before: string, limit: number): Promise<number> {
     const indexEntries = await this.#store.scan(this.#partition, {
-      after: `${INDEX.forget}/`,
-      before: `${INDEX.forget}/${time}`,
+      after: `${index}/`,
+      before: `${index}/${before}`,
       limit,
     });
     const keys = indexEntries.map((indexEntry) => keyOf('reply', readIndexEntry(indexEntry).id));
@@ -197,12 +245,23 @@ export class Workspace implements State {
       this.#cache.set(key, row as object, { size: key === keyOf('policy', '') ? 1 : sizeOf(key, row as object, size) });
   }
 
+  /** A router must not decide on rows that its successor wrote, or on a store that was flushed. */
+  #requireOwn(position: number): void {
+    if (position !== this.#position) throw new Overtaken();
+  }
+
+  async #loadChecks(ids: string[]): Promise<void> {
+    const bus = { log: this.#log, store: this.#store };
+    const { position, checks } = await readLoggedChecks(bus, this.#partition, ids.map(Number));
+    this.#requireOwn(position);
+    ids.forEach((id, index) => this.#loaded.set(keyOf('logged_check', id), checks[index]));
+  }
+
   async #load(wanted: string[], maxBytes?: number): Promise<void> {
     const keys = [...new Set(wanted)].filter((key) => !this.#has(key));
     if (keys.length === 0) return;
     const { position, values } = await this.#store.read(this.#partition, keys, maxBytes);
-    // A router must not decide on rows that its successor wrote, or on a store that was flushed.
-    if (position !== this.#position) throw new Overtaken();
+    this.#requireOwn(position);
     values.forEach((text, index) => {
       const key = keys[index] as string;
       const row: unknown = text === undefined ? undefined : JSON.parse(text);

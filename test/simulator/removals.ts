@@ -8,8 +8,13 @@ const DEADLINES = 'core/handoffs/deadlines.ts';
 const DELETES = 'row === undefined ? null';
 
 export const REMOVALS = [
-  ['A repeat gets the stored reply', DECIDE, 'stored && stored.keep_until > now && !stopped', 'false'],
-  ['Refusals are stored too', DECIDE, /export function rememberReply\(.*\{/, '$& if (reply.error) return;'],
+  ['A repeat gets the stored reply', DECIDE, 'stored && stillAnswers(stored, offset, now) && !stopped', 'false'],
+  [
+    'Refusals are stored too',
+    'core/engine/replies.ts',
+    /export function rememberReply\(.*\{/,
+    '$& if (reply.error) return;',
+  ],
   ['A state read is checked against the store’s position', WORKSPACE, 'position !== this.#position', 'false'],
   ['Due deadlines fire before every command', DECIDE, 'command.request_id ? [command.request_id] : []', '[]'],
   ['A tick is sent while a deadline is due', SCHEDULER, 'await this.#tick(signal)', 'undefined'],

@@ -3,7 +3,7 @@ import { TOPIC } from '../../bus/log/topics.ts';
 import { readUndelivered } from '../../bus/log/undelivered.ts';
 import { HEAD_KEY } from '../../bus/store/head.ts';
 import { derivesAgain, everyEventOnce } from './checks/audit.ts';
-import { alarmsHoldEverywhere, labelsCountOnce } from './checks/autonomy.ts';
+import { alarmsHoldEverywhere, labelsCountOnce, outcomesFindTheirChecks } from './checks/autonomy.ts';
 import { noDeadlineForgotten } from './checks/deadlines.ts';
 import { nothingLost } from './checks/nothing-lost.ts';
 import { oneAnswer } from './checks/one-answer.ts';
@@ -40,6 +40,7 @@ export const PROMISES = {
   'a provider’s "later" only delays': laterOnlyDelays,
   'every event is in the ledger once': everyEventOnce,
   'every decision can be derived again': derivesAgain,
+  'an outcome finds its check, and no other': outcomesFindTheirChecks,
   'each label counts once': labelsCountOnce,
   'an alarm fires once, and holds on every partition': alarmsHoldEverywhere,
   'no action has less oversight than it demands': enoughOversight,

@@ -197,3 +197,60 @@ describe('an outcome', () => {
     expect(() => report(p, 'agent:a', { request_id, check_id })).toThrow('cannot be given with check_id');
   });
 });
+
+test('the id of a check under version 1 still takes an outcome, and raises a baseline, after the upgrade', () => {
+  const p = new Partition(POLICY, { rulesVersion: 1 });
+  const { check_id, reasons: asked } = check(p, tokens(4000));
+  p.service('rules.upgrade', { version: 2 });
+  expect(p.send('agent:a', 'outcome.report', undefined, { check_id, correct: true }).types).toEqual([
+    'outcome.recorded',
+  ]);
+  const { id } = p.request({ task_id: 't', check_id, handoff_reason: 'cost_spike', question: asked[0].question });
+  expect(p.send('human:ann', 'handoff.answer', id, { choice: 'approve' }).types).toContain('baseline.raised');
+});
+
+describe('a repeat', () => {
+  const TRACKED = `
+agents: { a: {}, watched: { spot_checks: { rate: 1, risk: 0.05, role: r } } }
+humans: { ann: { roles: [r] } }
+tools:
+  capped: { category: read, rules: [{ allow: { per_task: 1 } }] }
+  banned: { category: read, rules: [{ deny: Never }] }
+`;
+  const calling = (name) => ({ action: { name, category: 'read', args: {} } });
+  const send = (p, body, agent = 'a') =>
+    p.send(`agent:${agent}`, 'check.request', undefined, { task_id: 't', ...body }, { repeatKey: 'once' });
+  /** The repeat comes as the partition's command number `later` after the first. */
+  const repeated = (p, later, ...call) => {
+    const first = send(p, ...call);
+    p.tip = { ...p.tip, next_command: first.command_offset + later };
+    const again = send(p, ...call);
+    if (again.types.includes('command.repeated')) expect(again.reply).toEqual(first.reply);
+    return again.types;
+  };
+
+  test.each([
+    ['proceeds', {}, 'check.made'],
+    ['stops', { signals: all(0.1) }, 'check.made'],
+    ['is denied', calling('banned'), 'command.refused'],
+  ])('of a check that just %s gets the first reply for 10,000 commands, and is then judged afresh', (_, body, type) => {
+    expect(repeated(new Partition(TRACKED), 10_000, body)).toEqual(['command.repeated']);
+    expect(repeated(new Partition(TRACKED), 10_001, body)).toEqual([type]);
+  });
+
+  test.each([
+    ['used an allowance', calling('capped'), 'a'],
+    ['drew a sample', {}, 'watched'],
+    ['noted a spike', tokens(4000), 'a'],
+  ])('of a check that %s gets the first reply however many commands came between', (_, ...call) => {
+    expect(repeated(new Partition(TRACKED), 1_000_000, ...call)).toEqual(['command.repeated']);
+  });
+
+  test('of any check does under version 1, and none does after an hour', () => {
+    expect(repeated(new Partition(POLICY, { rulesVersion: 1 }), 1_000_000, {})).toEqual(['command.repeated']);
+    const p = new Partition(POLICY);
+    send(p, {});
+    p.after('1h');
+    expect(send(p, {}).types).toEqual(['check.made']);
+  });
+});

@@ -67,6 +67,9 @@ export class OpenWork {
     };
     (await this.#client('busy')).work(work, { concurrency: 2, leaseSeconds: 600 });
 
+    // Today's client sends these in a batch, which the released gateway refuses.
+    const checker = await site.agent(`${over}-source`, 'http');
+    this.checks = await Promise.all(['one', 'two'].map((task_id) => checker.check({ task_id })));
     await this.#ask('queued', { capability: `${over}-late` });
     await this.#ask('claimed', { capability: `${over}-busy` });
     await this.#ask('proposed', { ...ACTION, capability: `${over}-busy` });
@@ -107,6 +110,8 @@ export class OpenWork {
     const { site, hook, source, ids } = this;
     (await this.#client('late')).work(() => ({ answer: CLEAR }));
     this.#letGo();
+    for (const { check_id } of [...this.checks, await source.check({ task_id: 'three' })])
+      await source.outcome({ check_id, correct: true });
     await this.#answer('ann', ids.waiting, CLEAR);
     await this.#approve('ann', ids.proposed);
     const again = { choice: 'approve', action_hash: (await site.read(ids.signed)).action_hash };

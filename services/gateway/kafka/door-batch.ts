@@ -23,6 +23,7 @@ import type { AgentRecord, DeadLetter } from '../../../schemas/topics.ts';
 import type { HandoffService } from '../handoff-service.ts';
 import type { Rates } from '../rates.ts';
 import { memberOf, parseAgentRecord, readAgentCommand } from './agent-record.ts';
+import type { Written } from './door-window.ts';
 
 export interface DoorParts {
   handoffService: HandoffService;
@@ -45,7 +46,7 @@ export class DoorBatch {
   readonly #policy: Policy;
   readonly #rates: Rates;
   /** As bytes, outside the heap: parsed, a command can take twenty times the memory. */
-  readonly commands: { id: string; text: Buffer; partition: number }[] = [];
+  readonly #commands: { id: string; text: Buffer; partition: number }[] = [];
   readonly #contents: VaultWrite[] = [];
   readonly #replies: { agent: string; record: AgentRecord }[] = [];
   readonly #deadLetters: DeadLetter[] = [];
@@ -107,7 +108,7 @@ export class DoorBatch {
         const unlogged = await handoffService.logGuard.answerUnlogged(prepared, this.#policy, arrival);
         if (unlogged) return await this.#replyTo(actor, unlogged, place);
         if (prepared.write) this.#contents.push(prepared.write);
-        return void this.commands.push({ id: command.id, text: Buffer.from(text), partition });
+        return void this.#commands.push({ id: command.id, text: Buffer.from(text), partition });
       }
       if (!agentOf(this.#policy, actor.id)) throw unknownAgent();
       if (request_id === undefined) throw refusal({ path: ['request_id'], message: 'is required' });
@@ -164,20 +165,18 @@ export class DoorBatch {
     this.#replies.push({ agent, record: { type: 'command.refused', ...ids, error: error.toJSON() } });
   }
 
-  /** Safe to run again after a failure: commands keep their ids. */
-  async write(): Promise<void> {
+  /** Gives the commands, each with the offset of its partition's last. Safe to run again after a failure: they keep their ids. */
+  async write(): Promise<Written[]> {
     const { handoffService, agentTopics, onDeadLetter } = this.#parts;
     const { log } = handoffService.bus;
     await Promise.all(this.#contents.map((write) => handoffService.sealer.store(write)));
-    await Promise.all([
-      ...[...groupBy(this.commands, ({ partition }) => partition)].map(([partition, commands]) =>
-        appendAll(
-          log,
-          TOPIC.commands,
-          partition,
-          commands.map(({ text }) => ({ value: text })),
-        ),
-      ),
+    const appending = [...groupBy(this.#commands, ({ partition }) => partition)].map(async ([partition, commands]) => {
+      const records = commands.map(({ text }) => ({ value: text }));
+      const end = await appendAll(log, TOPIC.commands, partition, records);
+      return commands.map(({ id }) => ({ id, partition, offset: end - 1 }));
+    });
+    const [written] = await Promise.all([
+      Promise.all(appending),
       ...[...groupBy(this.#replies, ({ agent }) => agent)].map(([agent, replies]) =>
         agentTopics.send(
           this.#policy,
@@ -193,5 +192,6 @@ export class DoorBatch {
       ),
     ]);
     for (const letter of this.#deadLetters) onDeadLetter?.(letter);
+    return written.flat();
   }
 }

@@ -7,6 +7,12 @@ const POLL_MS = 500;
 /** With no router running, the door goes on after this long, because a command's append time decides if it was late. */
 const MAX_WAIT_MS = 5000;
 
+export interface Written {
+  id: string;
+  partition: number;
+  offset: number;
+}
+
 /**
  * Keeps one partition of a requests topic from running far ahead of the router. A flood then waits on its own topic,
  * and not in `commands`, where everybody else would wait behind it.
@@ -14,37 +20,37 @@ const MAX_WAIT_MS = 5000;
 export class DoorWindow {
   readonly #bus: Bus;
   /** The last command written to each partition since the previous checkpoint. */
-  #latest = new Map<number, string>();
+  #latest = new Map<number, Written>();
   #count = 0;
-  #checkpoint = new Map<number, string>();
+  #checkpoint = new Map<number, Written>();
 
   constructor(bus: Bus) {
     this.#bus = bus;
   }
 
   /** Notes commands that were written. After each half window, it waits for the half before to be decided. */
-  async pass(commands: readonly { id: string; partition: number }[], signal: AbortSignal): Promise<void> {
-    for (const { partition, id } of commands) this.#latest.set(partition, id);
+  async pass(commands: readonly Written[], signal: AbortSignal): Promise<void> {
+    for (const command of commands) this.#latest.set(command.partition, command);
     if ((this.#count += commands.length) < MAX_UNDECIDED / 2) return;
     const earlier = this.#checkpoint;
-    [this.#checkpoint, this.#latest, this.#count] = [this.#latest, new Map<number, string>(), 0];
+    [this.#checkpoint, this.#latest, this.#count] = [this.#latest, new Map<number, Written>(), 0];
     const untilMs = this.#bus.runtime.monotonic() + MAX_WAIT_MS;
-    for (const [partition, id] of earlier) await this.#decided(partition, id, untilMs, signal);
+    for (const command of earlier.values()) await this.#decided(command, untilMs, signal);
   }
 
   /** Waits for these commands to be decided, or for as long as the door ever waits. */
-  async untilDecided(commands: readonly { id: string; partition: number }[], signal: AbortSignal): Promise<void> {
+  async untilDecided(commands: readonly Written[], signal: AbortSignal): Promise<void> {
     const untilMs = this.#bus.runtime.monotonic() + MAX_WAIT_MS;
-    const last = new Map(commands.map(({ partition, id }) => [partition, id]));
-    for (const [partition, id] of last) await this.#decided(partition, id, untilMs, signal);
+    const last = new Map(commands.map((command) => [command.partition, command]));
+    for (const command of last.values()) await this.#decided(command, untilMs, signal);
   }
 
-  async #decided(partition: number, id: string, untilMs: number, signal: AbortSignal): Promise<void> {
+  async #decided({ id, partition, offset }: Written, untilMs: number, signal: AbortSignal): Promise<void> {
     const { runtime, notices, rows } = this.#bus;
     const wakeSignal = new WakeSignal(runtime);
     const stop = notices.on(keyOf('reply', id), wakeSignal.wake);
     while (!signal.aborted && runtime.monotonic() < untilMs) {
-      if ((await rows.one(partition, 'reply', id).catch(() => undefined)) || (await wakeSignal.wait(POLL_MS))) break;
+      if ((await rows.nextCommand(partition).catch(() => 0)) > offset || (await wakeSignal.wait(POLL_MS))) break;
     }
     stop();
   }

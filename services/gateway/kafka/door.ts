@@ -13,7 +13,7 @@ import { LARGE_BODY_BYTES, MAX_BATCH_BYTES, MAX_HANDOFF_BYTES } from '../../../s
 import type { Policy } from '../../../schemas/policy.ts';
 import { Rates } from '../rates.ts';
 import { DoorBatch, type DoorParts, type Origin } from './door-batch.ts';
-import { DoorWindow } from './door-window.ts';
+import { DoorWindow, type Written } from './door-window.ts';
 
 const RECORDS_AT_ONCE = 500;
 
@@ -29,7 +29,7 @@ async function takeIn(
   rates: Rates,
   records: LogRecord[],
   signal: AbortSignal,
-): Promise<{ taken: number; commands: { id: string; partition: number }[] }> {
+): Promise<{ taken: number; commands: Written[] }> {
   const { runtime } = parts.handoffService.bus;
   const policy = await retryForever(runtime, 'read the policy', signal, () => parts.handoffService.policy());
   const batch = new DoorBatch(parts, origin, policy, rates);
@@ -37,8 +37,7 @@ async function takeIn(
   await retryForever(runtime, 'take requests in', signal, async () => {
     for (; taken < records.length && !batch.full; taken++) await batch.add(records[taken] as LogRecord);
   });
-  await retryForever(runtime, 'write commands', signal, () => batch.write());
-  return { taken, commands: batch.commands.map(({ id, partition }) => ({ id, partition })) };
+  return { taken, commands: await retryForever(runtime, 'write commands', signal, () => batch.write()) };
 }
 
 /** The position moves only after a batch's commands are durable, so a crash repeats records and loses none. */

@@ -50,6 +50,13 @@ function answerStream(count: number): { stream: PassThrough; send(answer: BatchA
   return { stream, send };
 }
 
+/** For the batch's line in the log. */
+interface Done {
+  request_ids: string[];
+  checks: number;
+  refused: string[];
+}
+
 interface Begun {
   call: BatchCall;
   request_id: string;
@@ -61,21 +68,28 @@ export function batchRoute(app: FastifyInstance, handoffService: HandoffService,
   const { logger } = handoffService.bus.runtime;
 
   /** Submits a call. It is separate from `finish`, so that a call does not hold on to its body while it waits. */
-  const begin = async (reply: FastifyReply, [head, bytes]: [Buffer, Buffer], ids: string[]): Promise<Begun> => {
+  const begin = async (reply: FastifyReply, [head, bytes]: [Buffer, Buffer], done: Done): Promise<Begun> => {
     const call = validate(BatchCall, parseStrictJson(head));
     if (call.type !== 'handoff.get') handoffService.requireRoom(reply.request.actor);
     const body = parseStrictJson(bytes);
     const { type, command_id: repeatKey, traceparent, wait = 0, quiet } = call;
     const onGone = wait > 0 && !quiet ? waits.of(reply) : undefined;
     if (type === 'handoff.get') return { call, request_id: call.request_id ?? '', granted: {}, onGone };
-    const submission = { type, actor: reply.request.actor, request_id: call.request_id, body, repeatKey, traceparent };
+    const { actor } = reply.request;
+    if (type === 'check.request') {
+      const { reply: granted } = await handoffService.submit({ type, actor, body, repeatKey });
+      done.checks++;
+      return { call, request_id: '', granted };
+    }
+    const submission = { type, actor, request_id: call.request_id, body, repeatKey, traceparent };
     const { request_id, reply: granted } = await handoffService.submit(submission);
-    ids.push(request_id);
+    done.request_ids.push(request_id);
     return { call, request_id, granted, onGone };
   };
 
   const finish = async (request: FastifyRequest, { call, request_id, granted, onGone }: Begun): Promise<object> => {
     const { type, wait = 0, quiet } = call;
+    if (type === 'check.request') return { check: granted.data };
     const { lease, lease_expires_at } = granted;
     if (quiet) return { lease, lease_expires_at };
     const full = type === 'handoff.get' || declarationOf(type).fullView;
@@ -94,9 +108,9 @@ export function batchRoute(app: FastifyInstance, handoffService: HandoffService,
   app.post('/v1/batch', accessTo('batch'), (request, reply) => {
     const pairs = pairsOf(takeBody(request));
     const { stream, send } = answerStream(pairs.length);
-    const [request_ids, refused]: [string[], string[]] = [[], []];
+    const done: Done = { request_ids: [], checks: 0, refused: [] };
     reply.raw.setMaxListeners(0);
-    const beginning = pairs.map((pair) => begin(reply, pair, request_ids));
+    const beginning = pairs.map((pair) => begin(reply, pair, done));
     if (request.endTurn) void Promise.allSettled(beginning).then(request.endTurn);
     const answered = beginning.map((begins, index) =>
       begins
@@ -107,13 +121,13 @@ export function batchRoute(app: FastifyInstance, handoffService: HandoffService,
           const error = known
             ? thrown
             : new PassdownError('internal_error', 'The server failed; its log has the cause');
-          refused.push(error.code);
+          done.refused.push(error.code);
           send({ index, error: error.toJSON() });
         }),
     );
     void Promise.all(answered).then(() => {
-      const level = request_ids.length + refused.length > 0 ? 'info' : 'debug';
-      logger[level]({ request_ids, refused, caller: request.actor.id }, 'batch');
+      const level = done.request_ids.length + done.checks + done.refused.length > 0 ? 'info' : 'debug';
+      logger[level]({ ...done, caller: request.actor.id }, 'batch');
     });
     // The header asks a proxy to pass each answer on as it comes.
     return reply.type('application/x-ndjson').header('x-accel-buffering', 'no').send(stream);

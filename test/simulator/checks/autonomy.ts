@@ -35,6 +35,22 @@ export function labelsCountOnce({ events, partitions }) {
   );
 }
 
+export function outcomesFindTheirChecks({ partitions }) {
+  for (const { decisions } of partitions) {
+    const made = new Map();
+    for (const { command, events, reply, repeated } of decisions) {
+      for (const { type, task_id, data } of events)
+        if (type === 'check.made') made.set(data.check_id, { task_id, ...data });
+      if (command.type !== 'outcome.report' || repeated) continue;
+      const { check_id } = command.body;
+      const [check, outcome] = [made.get(check_id), events.find(({ type }) => type === 'outcome.recorded')];
+      ensure((reply.error?.code === 'not_found') === !check, `${check_id} was missed, or was found and never made`);
+      const agrees = !outcome || (outcome.task_id === check.task_id && outcome.data.escalated !== check.proceed);
+      ensure(agrees, `The outcome of ${check_id} is of another check`);
+    }
+  }
+}
+
 export function alarmsHoldEverywhere({ partitions, alarmsSent }) {
   const versions = partitions.map((partition, number) => {
     let [version, active] = [0, false];

@@ -3,8 +3,14 @@ const actor = (kind, id) => ({ kind, id, authenticated_by: 'token' });
 
 async function checkAndLabel({ random, clock }, submit, number) {
   await clock.sleep(random.between(0, 4000));
-  const { check_id } =
-    (await submit(actor('agent', 'source'), 'check.request', { task_id: `checked-${number}` })) ?? {};
+  const [task_id, key] = [`checked-${number}`, random.chance(0.5) ? 'once' : undefined];
+  const { check_id } = (await submit(actor('agent', 'source'), 'check.request', { task_id }, key)) ?? {};
+  if (check_id && random.chance(0.3)) {
+    // The id of a check that a nearby command would have made.
+    const offset = Math.abs(parseInt(check_id.slice(12, 24), 16) + random.pick([-2, -1, 1, 2]));
+    const madeUp = check_id.slice(0, 12) + offset.toString(16).padStart(12, '0') + check_id.slice(24);
+    await submit(actor('agent', 'source'), 'outcome.report', { check_id: madeUp, correct: true });
+  }
   for (let left = check_id ? random.pick([0, 1, 1, 1, 2, 2]) : 0; left > 0; left--) {
     await clock.sleep(random.wait(1000));
     const who = random.pick([
@@ -19,8 +25,9 @@ async function checkAndLabel({ random, clock }, submit, number) {
 
 export async function beSpotChecked(world, connections) {
   const { random, clock } = world;
-  const submit = async (actor, type, body) =>
-    (await connections.ask(({ handoffService }) => handoffService.submit({ type, actor, body }))).value?.reply.data;
+  const submit = async (actor, type, body, repeatKey = undefined) =>
+    (await connections.ask(({ handoffService }) => handoffService.submit({ type, actor, body, repeatKey }))).value
+      ?.reply.data;
   await Promise.all(Array.from({ length: 8 }, (_, number) => checkAndLabel(world, submit, number)));
   await clock.sleep(random.wait(1500));
   if (random.chance(0.5)) await submit(actor('admin', 'admin'), 'autonomy.restore', { name: 'source' });
