@@ -85,7 +85,7 @@ export const HandoffRequest = z.strictObject({
 export type HandoffRequest = z.infer<typeof HandoffRequest>;
 
 const Rationale = z.string().max(10_000);
-const LeaseSeconds = z.number().positive().max(86_400);
+export const LeaseSeconds = z.number().positive().max(86_400);
 
 export const Verdict = z.strictObject({
   choice: Key.optional(),

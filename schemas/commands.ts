@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import { ABSENCE_COMMANDS } from './absences.ts';
 import { AUTONOMY_COMMANDS } from './autonomy.ts';
+import { LeaseSeconds } from './bodies.ts';
 import { CALLBACK_COMMANDS } from './callbacks.ts';
 import { CHECK_COMMANDS } from './checks.ts';
 import { CONTACT_COMMANDS } from './contacts.ts';
@@ -78,6 +79,15 @@ export function declarationOf(type: CommandType): CommandDeclaration {
   return COMMANDS[type];
 }
 
+/** A worker that was waiting when a request came in. It gets the lease at once if the first step is its agent's. */
+export const NamedWorker = z.strictObject({
+  actor: Actor,
+  lease: z.string(),
+  lease_seconds: LeaseSeconds.optional(),
+  reply_to: z.string().optional().describe('For a worker on Kafka: the in_reply_to of its handoff.granted'),
+});
+export type NamedWorker = z.infer<typeof NamedWorker>;
+
 export const Envelope = z.strictObject({
   v: z.int().min(1).describe('The oldest version of the rules that can decide it'),
   id: z.string().describe('A command with a known id gets the stored reply and has no second effect'),
@@ -95,6 +105,7 @@ export const Envelope = z.strictObject({
   sealed: Sealed.optional(),
   traceparent: Traceparent.optional(),
   reply_on_topic: z.strictObject({ command_id: z.string().optional() }).optional(),
+  worker: NamedWorker.optional(),
 });
 export type Envelope = z.infer<typeof Envelope>;
 
@@ -114,6 +125,7 @@ export const Reply = z.strictObject({
   error: ErrorBody.optional(),
   lease: z.string().optional(),
   lease_expires_at: Time.optional(),
+  worker_lease: z.string().optional().describe('Granted to the worker that a request named. No caller is shown it'),
   data: JsonObject.optional(),
 });
 export type Reply = z.infer<typeof Reply>;

@@ -67,6 +67,13 @@ export function outboxRecordsOf(decision: Decision, before: State, after: State)
       if (holder && old?.lease && !ownDoing) send(holder, 'handoff.revoked', old.lease.token);
       if (target && handoff.lease && !handoff.lease.expires_at) send(target, 'handoff.offered', handoff.lease.token);
     }
+    const worker = command?.worker;
+    if (worker?.reply_to !== undefined && !old && handoff.lease?.token === worker.lease) {
+      const { token: lease, expires_at: lease_expires_at } = handoff.lease;
+      const ids = { event_id: eventId('grant'), request_id, in_reply_to: worker.reply_to };
+      const record = { type: 'handoff.granted', ...ids, lease, lease_expires_at } as const;
+      outboxRecords.push({ agent: worker.actor.id, record, handoff, full: true });
+    }
     const message = handoff.messages?.[old?.messages?.length ?? 0];
     // Only an agent that asked for messages gets this type of record, so a program that does not know it never sees one.
     if (message?.from_kind === 'human' && handoff.accepts_messages) {

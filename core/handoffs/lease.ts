@@ -1,9 +1,10 @@
-import type { Command, Reply } from '../../schemas/commands.ts';
+import type { Command, NamedWorker, Reply } from '../../schemas/commands.ts';
 import { durationMs } from '../../schemas/duration.ts';
 import { PassdownError } from '../../schemas/errors.ts';
 import type { DecisionBuilder } from '../engine/decision-builder.ts';
 import type { Lease } from '../engine/state.ts';
 import { later } from '../engine/time.ts';
+import { isSuspended } from '../policy/in-force.ts';
 import { asHolder, asTarget } from './access.ts';
 
 function grant(d: DecisionBuilder, { token, lease_ms }: Lease, seconds: number | undefined): Reply {
@@ -18,6 +19,14 @@ export function claim(d: DecisionBuilder, { body }: Command<'handoff.claim'>): R
   const lease = body.lease === undefined ? asTarget(d) : asHolder(d, body.lease);
   if (lease.expires_at) throw new PassdownError('lease_held', 'Another worker holds this handoff');
   return grant(d, { token: body.lease ?? d.token('lease') }, body.lease_seconds);
+}
+
+/** Grants a handoff that has just been routed to the worker that its request names, if that worker could claim it. */
+export function grantToWorker(d: DecisionBuilder, { actor, lease, lease_seconds }: NamedWorker): Reply {
+  const { request_id, status, hops } = d.handoff;
+  if (status !== 'queued' || hops.at(-1)?.step.agent !== actor.id || isSuspended(d.policy, actor)) return {};
+  d.attempt({ actor, request_id }, (inner) => grant(inner, { token: lease }, lease_seconds));
+  return { worker_lease: lease };
 }
 
 export function heartbeat(d: DecisionBuilder, { body }: Command<'handoff.heartbeat'>): Reply {

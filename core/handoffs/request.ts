@@ -11,6 +11,7 @@ import { later } from '../engine/time.ts';
 import { asHolder } from './access.ts';
 import { actionHashOf } from './ids.ts';
 import { recordJudgment } from './judged-plan.ts';
+import { grantToWorker } from './lease.ts';
 import { checkOpenLimits } from './limits.ts';
 import { planFor } from './route.ts';
 import { DAY_MS, startStep, type HopPayload } from './steps.ts';
@@ -40,7 +41,7 @@ export function grownBytes(d: DecisionBuilder, path = 'context'): number {
 
 export function request(
   d: DecisionBuilder,
-  { body, content_hash = '', bytes = 0, sealed }: Command<'handoff.request'>,
+  { body, content_hash = '', bytes = 0, sealed, worker }: Command<'handoff.request'>,
 ): Reply {
   const existing = d.find();
   if (existing?.content_hash === content_hash) return {};
@@ -87,7 +88,7 @@ export function request(
   recordJudgment(d, plan);
   startStep(d, { ...plan, resetsExpiry: true }, commandPayload(d, signals));
   checkOpenLimits(d);
-  return {};
+  return worker ? grantToWorker(d, worker) : {};
 }
 
 export function pass(d: DecisionBuilder, { body }: Command<'handoff.pass'>): Reply {

@@ -5,15 +5,14 @@ import { requireNotSuspended } from '../../core/policy/in-force.ts';
 import type { Claims } from '../../schemas/bodies.ts';
 import { PassdownError } from '../../schemas/errors.ts';
 import type { Grant, Handoff } from '../../schemas/handoff.ts';
-import { MAX_HANDOFF_BYTES } from '../../schemas/limits.ts';
 import type { Actor } from '../../schemas/primitives.ts';
 import { RECHECK_MS, type HandoffService, type OnGone, type Recheck } from './handoff-service.ts';
+import { MAX_ANSWER_BYTES, Places } from './places.ts';
 import { RecentClaims, type HeldLease } from './recent-claims.ts';
 import { viewsOf } from './views.ts';
 
-const MAX_ANSWER_BYTES = 2 * MAX_HANDOFF_BYTES;
-
-type Claimed = Omit<Grant, 'handoff'> & { request_id: string };
+/** A lease that is renewed for this long lapses at once, and its work is offered again. */
+const GIVE_BACK_SECONDS = 0.001;
 
 /** Finds work for agents that poll over HTTP. The index is a hint; the claim on the handoff's own partition decides. */
 export class Claimer {
@@ -32,9 +31,9 @@ export class Claimer {
     if (!repeatKey) return this.#find(actor, wanted, onGone, recheck);
     const held = this.#recent.recall(actor.id, repeatKey).slice(0, wanted.max ?? 1);
     const renewed = await Promise.all(held.map(([id, lease]) => this.#take(actor, id, wanted.lease_seconds, lease)));
-    let grants = await this.#withViews(
+    let grants = await this.grantsOf(
       actor,
-      renewed.flatMap((grant) => grant ?? []),
+      renewed.filter((lease) => lease !== undefined),
     );
     if (grants.length === 0) grants = await this.#find(actor, wanted, onGone, recheck);
     const leases = grants.map(({ handoff, lease }): HeldLease => [handoff.request_id, lease]);
@@ -48,48 +47,83 @@ export class Claimer {
     onGone: OnGone,
     recheck: Recheck,
   ): Promise<Grant[]> {
-    const { runtime, notices, rows } = this.#handoffService.bus;
-    const index = INDEX.waiting('agent', actor.id);
+    const { bus, waitingWorkers } = this.#handoffService;
+    const { runtime, notices } = bus;
     const wakeSignal = new WakeSignal(runtime);
     const until = runtime.monotonic() + wait_seconds * 1000;
     const lost = new Set<string>();
-    let gone = false;
-    const stops = [notices.on(`index/${index}`, wakeSignal.wake), onGone(() => ((gone = true), wakeSignal.wake()))];
+    const giveBack = (held: HeldLease): void => this.giveBack(actor, held);
+    const places = new Places({ worker: { actor, lease_seconds }, recheck, onSettled: wakeSignal.wake, giveBack });
+    let [over, gone] = [false, false];
+    const stops = [
+      notices.on(`index/${INDEX.waiting('agent', actor.id)}`, wakeSignal.wake),
+      onGone((closing) => (([over, gone] = [true, gone || !closing]), wakeSignal.wake())),
+    ];
     try {
-      while (!gone) {
+      while (!over) {
         requireNotSuspended(await this.#handoffService.policy(), actor);
-        const indexEntries = await rows.merged([index], { limit: max + this.#taking.size + lost.size });
-        const ids = indexEntries.map(({ id }) => id).filter((id) => !this.#taking.has(id) && !lost.has(id));
-        if (ids.length === 0) {
-          if (runtime.monotonic() >= until) break;
-          await wakeSignal.wait(Math.min(RECHECK_MS, until - runtime.monotonic()));
-          await recheck();
-          lost.clear();
+        const ids = await this.waitingFor(actor, max, lost);
+        if (ids.length > 0) {
+          const grants = await this.grantsOf(actor, await this.claimSome(actor, ids, lease_seconds, lost));
+          if (grants.length > 0) return grants;
           continue;
         }
-        const tried = await this.#reserve(ids.slice(0, max));
-        const results = await Promise.allSettled(tried.map((id) => this.#take(actor, id, lease_seconds)));
-        const grants = results.flatMap((result) => (result.status === 'fulfilled' ? (result.value ?? []) : []));
-        if (grants.length > 0) return await this.#withViews(actor, grants);
-        for (const result of results) if (result.status === 'rejected') throw result.reason;
-        tried.forEach((id) => lost.add(id));
+        if (runtime.monotonic() >= until) break;
+        // New requests may have these places only while no older work waits.
+        places.free = max;
+        waitingWorkers.add(places);
+        await wakeSignal.wait(Math.min(RECHECK_MS, until - runtime.monotonic()));
+        waitingWorkers.remove(places);
+        while (places.undecided > 0) await wakeSignal.wait(RECHECK_MS);
+        if (gone) break;
+        await recheck();
+        const grants = await this.grantsOf(actor, places.granted);
+        places.takeGranted();
+        if (grants.length > 0) return grants;
+        lost.clear();
       }
       return [];
     } finally {
       stops.forEach((stop) => stop());
+      places.takeGranted().forEach(giveBack);
     }
   }
 
-  async #withViews(who: Actor, claimed: Claimed[]): Promise<Grant[]> {
+  /** The oldest handoffs that wait for this agent, less those in `lost` and those that this gateway is claiming. */
+  async waitingFor(actor: Actor, max: number, lost: ReadonlySet<string>): Promise<string[]> {
+    const limit = max + this.#taking.size + lost.size;
+    const indexEntries = await this.#handoffService.bus.rows.merged([INDEX.waiting('agent', actor.id)], { limit });
+    const ids = indexEntries.map(({ id }) => id).filter((id) => !this.#taking.has(id) && !lost.has(id));
+    return ids.slice(0, max);
+  }
+
+  /** Claims as many of these as fit in one answer, and adds all that it tried to `tried`. Rejects only if it got none. */
+  async claimSome(actor: Actor, ids: string[], seconds: number | undefined, tried: Set<string>): Promise<HeldLease[]> {
+    const fitting = await this.#reserve(ids.filter((id) => !this.#taking.has(id)));
+    const results = await Promise.allSettled(fitting.map((id) => this.#take(actor, id, seconds)));
+    for (const id of fitting) tried.add(id);
+    const leases = results.flatMap((result) => (result.status === 'fulfilled' && result.value ? [result.value] : []));
+    if (leases.length === 0) for (const result of results) if (result.status === 'rejected') throw result.reason;
+    return leases;
+  }
+
+  async grantsOf(who: Actor, leases: HeldLease[]): Promise<Grant[]> {
+    if (leases.length === 0) return [];
     const { bus } = this.#handoffService;
     // A row that has just been claimed is there, and its holder is a party.
-    const outlines = (await bus.rows.outlines(claimed.map(({ request_id }) => request_id))) as HandoffOutline[];
+    const outlines = (await bus.rows.outlines(leases.map(([id]) => id))) as HandoffOutline[];
     const views = await viewsOf(bus, outlines, { who, policy: await this.#handoffService.policy(), detail: 'full' });
-    return claimed.map(({ lease, lease_expires_at }, index) => ({
-      lease,
-      lease_expires_at,
-      handoff: views[index] as Handoff,
-    }));
+    return leases.map(([, lease], index) => {
+      const { lease: current, updated_at } = outlines[index] as HandoffOutline;
+      const lease_expires_at = (current?.token === lease && current.expires_at) || updated_at;
+      return { lease, lease_expires_at, handoff: views[index] as Handoff };
+    });
+  }
+
+  /** Ends a lease that its worker will never hear of. If this fails too, the lease runs out. */
+  giveBack(actor: Actor, [request_id, lease]: HeldLease): void {
+    const body = { lease, lease_seconds: GIVE_BACK_SECONDS };
+    this.#handoffService.submit({ type: 'handoff.heartbeat', actor, request_id, body }).catch(() => {});
   }
 
   /** The first of these handoffs that fit in one answer, and at least one. Other pollers here then skip them. */
@@ -113,7 +147,7 @@ export class Claimer {
     request_id: string,
     lease_seconds: number | undefined,
     held?: string,
-  ): Promise<Claimed | undefined> {
+  ): Promise<HeldLease | undefined> {
     try {
       const { reply } = await this.#handoffService.submit({
         type: held ? 'handoff.heartbeat' : 'handoff.claim',
@@ -121,8 +155,7 @@ export class Claimer {
         request_id,
         body: held ? { lease: held, lease_seconds } : { lease_seconds },
       });
-      const { lease = '', lease_expires_at = '' } = reply;
-      return { lease, lease_expires_at, request_id };
+      return [request_id, reply.lease as string];
     } catch (error) {
       if (error instanceof PassdownError && error.status === 409) return undefined;
       throw error;

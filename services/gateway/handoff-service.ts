@@ -14,6 +14,7 @@ import type { Submission } from '../../core/intake/intake.ts';
 import { tooLarge } from '../../core/intake/strict-json.ts';
 import type { CheckResult } from '../../schemas/checks.ts';
 import type { Reply } from '../../schemas/commands.ts';
+import { PassdownError } from '../../schemas/errors.ts';
 import type { Handoff } from '../../schemas/handoff.ts';
 import { handoffLimitOf, LARGE_BODY_BYTES } from '../../schemas/limits.ts';
 import type { Policy } from '../../schemas/policy.ts';
@@ -23,6 +24,7 @@ import { LogGuard } from './log-guard.ts';
 import { PerCallerQueue } from './per-caller-queue.ts';
 import { Rates } from './rates.ts';
 import { statusOf, viewsOf } from './views.ts';
+import { WaitingWorkers } from './waiting-workers.ts';
 
 /** A waiter looks again this often, in case a notice was lost. */
 export const RECHECK_MS = 2000;
@@ -30,7 +32,7 @@ export const RECHECK_MS = 2000;
 const LARGE_ROW_RECHECK_MS = 15_000;
 
 /** Ends a wait early: the caller has gone, or the gateway is closing. Returns the function that stops listening. */
-export type OnGone = (listener: () => void) => () => void;
+export type OnGone = (listener: (closing?: true) => void) => () => void;
 
 /** Rejects if the caller's token no longer holds. A wait asks each time that it wakes. */
 export type Recheck = () => Promise<unknown>;
@@ -48,6 +50,7 @@ export class HandoffService {
   readonly authenticator: Authenticator;
   readonly logGuard: LogGuard;
   readonly sealer: Sealer;
+  readonly waitingWorkers: WaitingWorkers;
   readonly #rates = new Rates();
   readonly #perCaller: PerCallerQueue;
   #everyPartitionHasPolicy = false;
@@ -57,6 +60,7 @@ export class HandoffService {
     this.authenticator = authenticator;
     this.logGuard = new LogGuard(bus);
     this.sealer = new Sealer(bus);
+    this.waitingWorkers = new WaitingWorkers(bus);
     this.#perCaller = new PerCallerQueue(bus.runtime);
   }
 
@@ -103,10 +107,19 @@ export class HandoffService {
   /** `Bus.submit` for a command that a caller asked for, which stays out of the log if the caller is flooding it. */
   async submitPrepared(prepared: Admitted): Promise<Reply> {
     const arrival = { atMs: this.bus.runtime.now() };
-    const unlogged = await this.logGuard.answerUnlogged(prepared, await this.policy(), arrival);
+    const policy = await this.policy();
+    const unlogged = await this.logGuard.answerUnlogged(prepared, policy, arrival);
     if (unlogged) return unlogged.reply;
     if (prepared.write) await this.sealer.store(prepared.write);
-    return this.bus.submit(prepared);
+    const reservation = await this.waitingWorkers.reserve(prepared, policy);
+    if (!reservation) return this.bus.submit(prepared);
+    try {
+      reservation.settle(await this.bus.submit(reservation.prepared));
+      return {};
+    } catch (error) {
+      reservation.settle(error instanceof PassdownError && error.code !== 'timeout' ? {} : undefined);
+      throw error;
+    }
   }
 
   /** Undefined for someone who is no party. */

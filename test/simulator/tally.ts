@@ -30,6 +30,11 @@ export class Tally {
     for (const { type, actor, data } of evidence.events)
       if (type === 'step.ended') this.#add(`step ended: ${data.why}, by ${actor.kind}`);
     for (const { reply } of evidence.decisions) if (reply.error) this.#add(`refusal: ${reply.error.code}`);
+    for (const { command, reply, repeated } of evidence.decisions) {
+      if (!command.worker) continue;
+      const outcome = !repeated && reply.worker_lease ? 'granted' : 'unused';
+      this.#add(`waiting worker ${command.worker.reply_to ? 'on Kafka' : 'over HTTP'}: ${outcome}`);
+    }
     for (const { channel } of evidence.observed.contacts) this.#add(`contact: ${channel}`);
   }
 

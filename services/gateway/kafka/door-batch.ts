@@ -24,6 +24,7 @@ import type { HandoffService } from '../handoff-service.ts';
 import type { Rates } from '../rates.ts';
 import { memberOf, parseAgentRecord, readAgentCommand } from './agent-record.ts';
 import type { Written } from './door-window.ts';
+import { replyInTime } from './reply.ts';
 
 export interface DoorParts {
   handoffService: HandoffService;
@@ -102,12 +103,15 @@ export class DoorBatch {
         };
         this.#rates.count(submission, this.#policy, record.timeMs);
         const prepared = await handoffService.admit(submission, this.#policy);
-        const { command, text, partition } = prepared;
+        const { command, partition } = prepared;
         if (command.v > 1) await handoffService.bus.inForce.requireRulesFor(command);
         const arrival = { atMs: record.timeMs, waits: this.#guardWaits };
         const unlogged = await handoffService.logGuard.answerUnlogged(prepared, this.#policy, arrival);
         if (unlogged) return await this.#replyTo(actor, unlogged, place);
         if (prepared.write) this.#contents.push(prepared.write);
+        const reservation = await handoffService.waitingWorkers.reserve(prepared, this.#policy);
+        if (reservation) void replyInTime(handoffService.bus, partition, command.id).then(reservation.settle);
+        const { text } = reservation?.prepared ?? prepared;
         return void this.#commands.push({ id: command.id, text: Buffer.from(text), partition });
       }
       if (!agentOf(this.#policy, actor.id)) throw unknownAgent();

@@ -36,7 +36,7 @@ const MAX_WAITS_PER_CALLER = 20_000;
 
 /** The long polls and streams that are open, so that a shutdown can end them with an answer. */
 export class Waits {
-  readonly #listeners = new Set<() => void>();
+  readonly #listeners = new Set<(closing?: true) => void>();
   readonly #byCaller = new Map<string, number>();
   readonly #most: { all: number; each: number };
   #closing = false;
@@ -66,7 +66,7 @@ export class Waits {
 
   endAll(): void {
     this.#closing = true;
-    this.#listeners.forEach((listener) => listener());
+    this.#listeners.forEach((listener) => listener(true));
   }
 
   #count(caller: string, change: number): void {

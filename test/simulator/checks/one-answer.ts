@@ -31,7 +31,16 @@ function judge({ command, time }, holding) {
   ensure(body.lease !== undefined && body.lease === holding.lease, `${what} without the current lease`);
 }
 
-export function oneAnswer({ decisions, outboxRecords }) {
+/** A request may grant only the lease that it names, to the worker that it names, on that worker's step. */
+function judgeGrantAtRequest({ command: { worker, request_id }, events }) {
+  const grant = events.find(({ type }) => type === 'lease.granted');
+  if (!grant) return;
+  const step = events.findLast(({ type }) => type === 'hop.added')?.data.step;
+  const named = grant.data.lease === worker?.lease && grant.actor.id === worker.actor.id;
+  ensure(named && step?.agent === worker.actor.id, `The request of ${request_id} granted a lease out of turn`);
+}
+
+export function oneAnswer({ decisions, outboxRecords, observed }) {
   const holdings = new Map();
   const replies = new Map();
   const leases = new Set();
@@ -42,6 +51,7 @@ export function oneAnswer({ decisions, outboxRecords }) {
     const split = firstOwn < 0 ? events.length : firstOwn;
     events.slice(0, split).forEach(take);
     if (tookEffect(decision)) judge(decision, holdings.get(command.request_id));
+    if (command.type === 'handoff.request') judgeGrantAtRequest(decision);
     events.slice(split).forEach(take);
     for (const { data } of events) leases.add(data.lease).add(data.next_lease);
 
@@ -50,6 +60,12 @@ export function oneAnswer({ decisions, outboxRecords }) {
     ensure(first === undefined || first === JSON.stringify(reply), `The repeat of ${command.id} got another reply`);
     replies.set(command.id, JSON.stringify(reply));
     if (reply.error) ensure(reply.error.code && reply.error.message, `${command.id} was refused with no reason`);
+  }
+  const holders = new Set();
+  for (const { lease, handoff } of observed.grants) {
+    ensure(leases.has(lease), `A worker was given a lease on ${handoff.request_id} that no decision granted`);
+    ensure(!holders.has(lease), `Two workers were given one lease on ${handoff.request_id}`);
+    holders.add(lease);
   }
   for (const { lease, request_id } of outboxRecords)
     ensure(leases.has(lease), `A lease on ${request_id} came from a loser`);

@@ -70,6 +70,8 @@ export class Clients {
       }
     }
     this.#later(random.between(0, FAULT_PHASE_MS), () => this.#poll('first'));
+    // This one is often waiting when a request comes, and when its repeat does.
+    if (this.#world.seed % 5 < 2) this.#later(0, () => this.#poll('first', 6));
     faults.schedule('policy', () => this.#later(0, () => this.#applyPolicy(cluster.policies)));
     // In a seed with an outage, half of the upgrades come after it, so that version 1 also decides the recovery.
     const upgradeMs = random.between(0, FAULT_PHASE_MS) + (outage && random.chance(0.5) ? outage.durationMs + 2000 : 0);
@@ -196,18 +198,19 @@ export class Clients {
     await send(verb, { handoff_reason: 'confidence_threshold', context: { summary: connections.tag() }, ...other });
   }
 
-  async #poll(agent) {
+  async #poll(agent, wait_seconds = 2) {
     const [{ random, clock }, connections] = [this.#world, this.#connections];
     const actor = { kind: 'agent', id: agent, authenticated_by: 'token' };
     const { value = [] } = await connections.ask(({ claimer }) =>
       claimer.claim(
         actor,
-        { wait_seconds: 2 },
+        { wait_seconds },
         () => () => {},
         async () => {},
       ),
     );
     if (this.#world.vault) this.#world.written.shown.push(value);
+    this.#observed.grants.push(...value);
     for (const { lease, handoff } of value) {
       await clock.sleep(random.wait(2500));
       await connections.overHttp(actor, 'handoff.answer', handoff.request_id, {

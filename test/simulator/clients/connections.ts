@@ -7,7 +7,7 @@ import { Process } from '../world/process.ts';
 const MAX_BACKOFF_MS = 20_000;
 
 export function emptyObservations() {
-  return { commands: [], records: [], reads: [], contacts: [], policies: [], custody: [] };
+  return { commands: [], records: [], reads: [], contacts: [], policies: [], custody: [], grants: [] };
 }
 
 /** Two tasks share each subject. */

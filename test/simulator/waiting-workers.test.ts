@@ -1,0 +1,174 @@
+// Grants at the request, through a real gateway and router on the simulated clock.
+import { describe, expect, test } from 'vitest';
+import { Bus } from '../../bus/bus.ts';
+import { AgentTopics } from '../../bus/log/agent-topics.ts';
+import { ensureInstalled } from '../../bus/log/installation.ts';
+import { TOPIC } from '../../bus/log/topics.ts';
+import { stripAddresses } from '../../core/policy/addresses.ts';
+import { parsePolicy } from '../../core/policy/parse.ts';
+import { PassdownError } from '../../schemas/errors.ts';
+import { Claimer } from '../../services/gateway/claims.ts';
+import { HandoffService } from '../../services/gateway/handoff-service.ts';
+import { startKafkaDoor } from '../../services/gateway/kafka/door.ts';
+import { Authenticator } from '../../services/http/authenticator.ts';
+import { startRouter } from '../../services/router/router.ts';
+import { aRequest } from '../support/requests.ts';
+import { Process } from './world/process.ts';
+import { World } from './world/world.ts';
+
+const POLICY = `agents: { a: {}, b: {} }
+humans: { ann: { roles: [desk] } }
+routes:
+  - { name: cold, when: { reason: tool_failure }, steps: [{ agent: b, mode: cold }] }
+  - { name: work, steps: [{ agent: b }] }
+fallback: { role: desk }`;
+const startPolicy = stripAddresses(parsePolicy(POLICY), 'a secret');
+const [A, B] = ['a', 'b'].map((id) => ({ kind: 'agent', id, authenticated_by: 'token' }));
+const ADMIN = { kind: 'admin', id: 'admin', authenticated_by: 'token' };
+const stays = () => () => {};
+const holds = async () => {};
+
+function onCluster(scenario, rulesVersion = 2) {
+  const world = new World(1);
+  const { clock } = world;
+  world.faults.active = false;
+  const busOf = async (process) => {
+    const { log, store, runtime } = process;
+    return new Bus(log, store, runtime, await ensureInstalled(log, runtime, { usual: 1, rulesVersion }));
+  };
+  const newRouter = async () => {
+    const process = new Process(world, 'router');
+    const bus = await busOf(process);
+    startRouter(bus, { startPolicy, agentTopics: new AgentTopics(bus), onFatal: expect.unreachable });
+    return process;
+  };
+  const newGateway = async () => {
+    const bus = await busOf(new Process(world, 'gateway'));
+    const handoffService = new HandoffService(bus, new Authenticator(bus, 'a secret'));
+    return { handoffService, claimer: new Claimer(handoffService) };
+  };
+  const start = async () => {
+    const router = await newRouter();
+    await clock.sleep(2000);
+    const { handoffService, claimer } = await newGateway();
+    startKafkaDoor({ handoffService, agentTopics: new AgentTopics(handoffService.bus) }, expect.unreachable);
+    await clock.sleep(2000);
+    const records = (topic) => world.log.recordsOf(topic, 0).map(({ value }) => JSON.parse(value));
+    await scenario({
+      ...{ world, clock, router, newRouter, newGateway, handoffService, claimer, records },
+      request: async (body = aRequest(), repeatKey = undefined) =>
+        (await handoffService.submit({ type: 'handoff.request', actor: A, body, repeatKey })).request_id,
+      /** Resolves once the poll waits. */
+      poll: async (wanted = {}, onGone = stays, recheck = holds) => {
+        const answer = claimer.claim(B, { wait_seconds: 5, ...wanted }, onGone, recheck).catch(({ code }) => code);
+        await clock.sleep(500);
+        return { answer };
+      },
+      count: (type) => records(TOPIC.commands).filter((command) => command.type === type).length,
+      status: async (id) => (await handoffService.read(A, id)).status,
+    });
+  };
+  return clock.run(start(), 200_000);
+}
+
+const idsOf = (grants) => grants.map(({ handoff }) => handoff.request_id);
+
+describe('a long poll that waits', () => {
+  test('gets a new request with no claim and no offer, and the source is not shown the lease', () =>
+    onCluster(async ({ poll, handoffService, count, records }) => {
+      const { answer } = await poll({ lease_seconds: 7 });
+      const accepted = await handoffService.submit({ type: 'handoff.request', actor: A, body: aRequest() });
+      const [{ lease, lease_expires_at, handoff }] = await answer;
+      expect(handoff).toMatchObject({ request_id: accepted.request_id, status: 'claimed' });
+      expect(Date.parse(lease_expires_at) - Date.parse(handoff.last_updated_at)).toBe(7000);
+      expect(JSON.stringify([accepted, await handoffService.read(A, accepted.request_id)])).not.toContain(lease);
+      expect([count('handoff.claim'), records(TOPIC.agent('b'))]).toEqual([0, []]);
+    }));
+
+  test('gets a request that came through the Kafka door', () =>
+    onCluster(async ({ poll, world, count, records }) => {
+      const { answer } = await poll();
+      const value = JSON.stringify({ type: 'handoff.request', ...aRequest() });
+      await world.log.append(TOPIC.requestsOf('a'), 0, [{ value }]);
+      const [{ lease }] = await answer;
+      expect(records(TOPIC.agent('a'))).toMatchObject([{ type: 'handoff.accepted' }]);
+      expect(JSON.stringify(records(TOPIC.agent('a')))).not.toContain(lease);
+      expect(count('handoff.claim')).toBe(0);
+    }));
+
+  test('gets no more than it asked for, and older work goes first', () =>
+    onCluster(async ({ poll, request }) => {
+      const { answer } = await poll({ max: 2 });
+      const ids = await Promise.all([request(), request(), request()]);
+      const taken = idsOf(await answer);
+      expect(taken).toHaveLength(2);
+      const [next] = await Promise.all([poll(), request()]);
+      expect(idsOf(await next.answer)).toEqual(ids.filter((id) => !taken.includes(id)));
+    }));
+
+  test.for(['k', undefined])(
+    'is not given the lease of another by a repeat with the key %s, and keeps its place',
+    (key) =>
+      onCluster(async ({ poll, request, count, clock }) => {
+        const [polls, body] = [[await poll(), await poll()], aRequest()];
+        const [first] = await Promise.all([request(body, key), request(body, key)]);
+        await clock.sleep(500);
+        const second = await request();
+        const grants = await Promise.all(polls.map(({ answer }) => answer));
+        expect(grants.flatMap(idsOf).sort()).toEqual([first, second].sort());
+        expect(count('handoff.claim')).toBe(0);
+      }),
+  );
+
+  test('as a cold target is shown no context', () =>
+    onCluster(async ({ poll, request, count }) => {
+      const { answer } = await poll();
+      await request(aRequest({ handoff_reason: 'tool_failure' }));
+      expect((await answer)[0].handoff.hops[0].context).toEqual({ pointers: ['txn://4471'] });
+      expect(count('handoff.claim')).toBe(0);
+    }));
+
+  test('gets nothing once its token is revoked', () =>
+    onCluster(async ({ poll, request, status }) => {
+      const revoked = () => Promise.reject(new PassdownError('unauthenticated', 'The token was revoked'));
+      const { answer } = await poll({}, stays, revoked);
+      expect([await status(await request()), await answer]).toEqual(['queued', 'unauthenticated']);
+    }));
+
+  test('gets nothing once its agent is suspended', () =>
+    onCluster(async ({ poll, request, status, handoffService }) => {
+      const { answer } = await poll();
+      await handoffService.submit({ type: 'agent.suspend', actor: ADMIN, body: { name: 'b' } });
+      expect([await status(await request()), await answer]).toEqual(['awaiting_human', 'suspended']);
+    }));
+
+  test('leaves the work to others if it goes away during the decision', () =>
+    onCluster(async ({ poll, request, status, clock }) => {
+      let leave;
+      const onGone = (listener) => ((leave = listener), () => {});
+      const { answer } = await poll({}, onGone, async () => leave());
+      const id = await request();
+      expect(await answer).toEqual([]);
+      await clock.sleep(2000);
+      expect(await status(id)).toBe('queued');
+    }));
+
+  test('leaves no lease behind when the decision comes too late for it', () =>
+    onCluster(async ({ poll, request, router, newRouter, clock, handoffService, records }) => {
+      const { answer } = await poll();
+      router.kill();
+      await expect(request()).rejects.toMatchObject({ code: 'timeout' });
+      expect(await answer).toEqual([]);
+      await newRouter();
+      await clock.sleep(10_000);
+      const { request_id } = records(TOPIC.commands).find(({ worker }) => worker);
+      expect(await handoffService.read(A, request_id)).toMatchObject({ status: 'queued' });
+    }));
+
+  test('claims as before until version 2 of the rules is in force', () =>
+    onCluster(async ({ poll, request, count }) => {
+      const { answer } = await poll();
+      const id = await request();
+      expect([idsOf(await answer), count('handoff.claim')]).toEqual([[id], 1]);
+    }, 1));
+});
