@@ -14,6 +14,7 @@ import { WakeSignal, briefCauseOf, causeOf, stampOf, type Runtime } from './runt
 import { InForce } from './store/in-force.ts';
 import { LogClock } from './store/log-clock.ts';
 import { Notices } from './store/notices.ts';
+import { PackedStore } from './store/packed.ts';
 import { Rows } from './store/rows.ts';
 import { Contents } from './vault/contents.ts';
 import type { Vault } from './vault/port.ts';
@@ -28,7 +29,7 @@ const MAX_PENDING_BYTES = 64 * 1024 * 1024;
 
 export class Bus {
   readonly log: Log;
-  readonly store: Store;
+  readonly store: PackedStore;
   /** Undefined on a cluster whose settings name none. */
   readonly vault: Vault | undefined;
   readonly runtime: Runtime;
@@ -48,13 +49,13 @@ export class Bus {
   constructor(log: Log, store: Store, runtime: Runtime, installation: Installation, vault?: Vault) {
     this.vault = vault;
     this.log = log;
-    this.store = store;
+    this.store = new PackedStore(store, log, runtime);
     this.runtime = runtime;
     this.installation = installation;
     this.partitions = Array.from({ length: installation.partitions }, (_, partition) => partition);
     this.clock = new LogClock(runtime);
     this.budgets = budgetsOf(runtime);
-    this.rows = new Rows(store, installation, this.clock, this.budgets.rows);
+    this.rows = new Rows(this.store, installation, this.clock, this.budgets.rows);
     this.notices = new Notices(store, ({ partition, position, time }) => {
       this.rows.refuseBefore(partition, position);
       if (time) this.clock.observe(time);

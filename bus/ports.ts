@@ -89,6 +89,8 @@ export interface Commit {
   /** Index entries that the store does not have yet. */
   addEntries: string[];
   removeEntries: string[];
+  /** Texts that other processes are about to want. A store with `readCopies` keeps them for a few seconds. */
+  copies?: [key: string, text: string][];
   /** Sent to every subscriber, at most once. */
   notice?: string;
 }
@@ -110,6 +112,8 @@ export interface Range {
 export interface Store extends Closable {
   /** The rows and the position, as of one moment. The values stop before the first that would take them past `maxBytes`. */
   read(partition: number, keys: string[], maxBytes?: number): Promise<Snapshot>;
+  /** The commits' `copies` that are still kept. A store that only one process can open keeps none. */
+  readCopies?(partition: number, keys: string[]): Promise<(string | undefined)[]>;
   scan(partition: number, range: Range): Promise<string[]>;
   /** All or nothing. False, with nothing changed, if the position is no longer `from`. */
   commit(partition: number, commit: Commit): Promise<boolean>;

@@ -5,6 +5,7 @@ import { RedisConnection } from './connection.ts';
 import type { RedisSettings } from './settings.ts';
 
 const POSITION = '@position';
+const KEEP_COPY_MS = 3000;
 
 // Lua's `unpack` takes only so many values, hence the slices. The position moves last, and the flag in the first line
 // has Redis refuse the script whole when it is out of memory.
@@ -18,6 +19,7 @@ for step, command in ipairs({ 'HSET', 'HDEL', 'ZREM', 'ZADD' }) do
   end
   at = last + 1
 end
+for copy = at, #ARGV, 2 do redis.call('SET', ARGV[copy], ARGV[copy + 1], 'PX', ${KEEP_COPY_MS}) end
 redis.call('HSET', KEYS[1], '${POSITION}', ARGV[2])
 if ARGV[4] ~= '' then redis.call('PUBLISH', ARGV[3], ARGV[4]) end
 return 1`;
@@ -36,7 +38,10 @@ type Scripted = Redis & {
   passdownCommit(keysAndArguments: string[]): Promise<number>;
 };
 
-/** Each partition is one hash (rows and position) and one sorted set (index entries, under the key `marks`). */
+/**
+ * Each partition is one hash (rows and position) and one sorted set (index entries, under the key `marks`). Each copy is
+ * a key that expires.
+ */
 export class RedisStore implements Store {
   readonly #commands: RedisConnection;
   readonly #subscriber: RedisConnection;
@@ -100,6 +105,11 @@ export class RedisStore implements Store {
     return { position: Number(position ?? 0), values: values.map((value) => value ?? undefined) };
   }
 
+  async readCopies(partition: number, keys: string[]): Promise<(string | undefined)[]> {
+    const texts = await this.#redis.mget(keys.map((key) => this.#key(partition, key))).catch(this.#commands.explain);
+    return texts.map((text) => text ?? undefined);
+  }
+
   scan(partition: number, { after, before, limit, reverse }: Range): Promise<string[]> {
     const key = this.#key(partition, 'marks');
     const entries = reverse
@@ -110,7 +120,7 @@ export class RedisStore implements Store {
 
   async commit(
     partition: number,
-    { from, position, rows, addEntries, removeEntries, notice = '' }: Commit,
+    { from, position, rows, addEntries, removeEntries, copies = [], notice = '' }: Commit,
   ): Promise<boolean> {
     const steps = [
       rows.flatMap(([key, value]) => (value === null ? [] : [key, value])),
@@ -120,7 +130,10 @@ export class RedisStore implements Store {
     ];
     const keys = [this.#key(partition, 'rows'), this.#key(partition, 'marks')];
     const header = [from, position, this.#channel, notice, ...steps.map(({ length }) => length)].map(String);
-    return (await this.#redis.passdownCommit(keys.concat(header, ...steps)).catch(this.#commands.explain)) === 1;
+    const copied = copies.flatMap(([key, text]) => [this.#key(partition, key), text]);
+    return (
+      (await this.#redis.passdownCommit(keys.concat(header, ...steps, copied)).catch(this.#commands.explain)) === 1
+    );
   }
 
   subscribe(listener: (notice: string) => void): () => void {

@@ -75,7 +75,7 @@ export class SqliteStore implements Store {
   constructor(path: string, onDamage?: OnDamage) {
     this.#alarm = new DamageAlarm(path, REMEDY.store, onDamage);
     const writer = (this.#writer = openDatabase(path, {
-      format: 1,
+      format: 2,
       tables: TABLES,
       exclusive: false,
       remedy: REMEDY.store,

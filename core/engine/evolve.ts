@@ -13,7 +13,7 @@ import { membersAfter } from '../installation/member-state.ts';
 import { absencesAfter, suspensionsAfter } from '../installation/suspension-state.ts';
 import { evolveCustody } from '../vault/custody.ts';
 import { revisionsAfter } from './revisions.ts';
-import { revisionOf, type Draft, type HandoffState, type TaskState } from './state.ts';
+import { revisionOf, Draft, type HandoffState, type TaskState } from './state.ts';
 
 /**
  * Replaces a handoff's action. Wording that was written for the old action is dropped, so that it cannot lead a person
@@ -167,6 +167,19 @@ function evolveHandoff(state: Draft, event: Event): void {
           ended_at: event.rules_version > 1 ? event.at : undefined,
         },
   );
+}
+
+/**
+ * A handoff's row from its own events alone. It lacks what comes from other rows, and each such field must be kept in
+ * the handoff's tombstone (`bus/store/tombstones.ts`).
+ */
+export function handoffAfter(requestId: string, events: Event[]): HandoffState | undefined {
+  const state = new Draft();
+  for (const event of events) {
+    if (event.type === 'handoff.accepted') accept(state, event);
+    else evolveHandoff(state, event);
+  }
+  return state.get('handoff', requestId);
 }
 
 /** Applies one event to the state. It validates nothing: whatever is in the log has happened. */

@@ -9,7 +9,7 @@ import type { HandoffState, Tables } from './state.ts';
 export const INDEX = {
   /** Open handoffs, by their next deadline. */
   due: 'due',
-  /** Stored replies, by when they may be dropped. */
+  /** Stored replies, by when they may be dropped. In a packed store, an entry lists several ids. */
   forget: 'forget',
   /** Those that lapse at a command's offset, by that offset. They are few enough to stay until then. */
   lapse: 'lapse',
@@ -36,6 +36,9 @@ export const INDEX = {
   /** An agent's unlabelled samples, by when they were drawn and the offset of their checks. */
   unlabelled: (agent: string, period: number): string => `unlabelled:${agent}:${period}`,
 };
+
+/** Whether an index lists handoffs by a time that never changes, and never loses an entry. */
+export const isPermanent = (index: string): boolean => /^(all$|party:|ended$|ended:)/.test(index);
 
 /** A whole number as text that sorts as the number does. */
 export const sortable = (count: number): string => String(count).padStart(15, '0');

@@ -48,6 +48,12 @@ export function parseEvents({ eventTexts, ...rest }: RawDecision): Decision {
   return { ...rest, events: eventTexts.map((text) => JSON.parse(text) as Event) };
 }
 
+/** The events of a decision that is known to have won, without the first, which quotes the command and can be large. */
+export function eventsAfterQuote(record: Buffer): Event[] {
+  const second = record.indexOf('\n', record.indexOf('\n') + 1);
+  return JSON.parse(`[${record.toString('utf8', second, record.lastIndexOf('\n'))}]`) as Event[];
+}
+
 export function extendsChain(tip: Tip, { prev_hash, command_offset }: Omit<Decision, 'events'>): boolean {
   return prev_hash === tip.hash && command_offset >= tip.next_command;
 }

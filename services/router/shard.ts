@@ -5,14 +5,17 @@ import { TOPIC } from '../../bus/log/topics.ts';
 import type { Cursor, LogRecord } from '../../bus/ports.ts';
 import { causeOf, Fatal, sleep } from '../../bus/runtime.ts';
 import { HEAD_KEY, type Head, type Notice } from '../../bus/store/head.ts';
+import { IndexPager } from '../../bus/store/index-pages.ts';
 import { FAR_BEHIND_MS } from '../../bus/store/log-clock.ts';
+import { PACKED_FROM_VERSION } from '../../bus/store/packed.ts';
 import type { Rules } from '../../core/engine/decide.ts';
 import { apply, commandOf, propose, readCommand, type CommandRecord } from '../../core/engine/decisions.ts';
+import { INDEX, sortable } from '../../core/engine/indexes.ts';
 import { outboxRecordsOf, type OutboxRecord } from '../../core/engine/outbox-records.ts';
 import { hadNoEffect } from '../../core/engine/quoting.ts';
 import { policyOf, type Draft } from '../../core/engine/state.ts';
 import { requireKnownVersion, versionInForce } from '../../core/engine/versions.ts';
-import { parseEvents, tipAfter } from '../../core/engine/winners.ts';
+import { parseEvents, readDecision, tipAfter } from '../../core/engine/winners.ts';
 import { isCounted } from '../../schemas/commands.ts';
 import type { Decision } from '../../schemas/events.ts';
 import { MAX_BATCH_BYTES } from '../../schemas/limits.ts';
@@ -23,7 +26,6 @@ import { Overtaken, rowCache, Workspace, type RowCache } from './workspace.ts';
 const CACHE_BYTES = 8 * 1024 * 1024;
 const FORGET_EVERY_MS = 10_000;
 const FORGET_EVERY_COMMANDS = 250;
-const FORGET_AT_ONCE = 2000;
 
 export interface ShardObserver {
   /** Decisions that this router made, once they have won. */
@@ -53,6 +55,8 @@ export class Shard {
   readonly #partition: number;
   readonly #options: ShardOptions;
   readonly #cache: RowCache;
+  readonly #pager: IndexPager;
+  #packs = false;
   #progress: Progress = START;
   #cursor: Cursor | undefined;
   #forgetAtMs = 0;
@@ -62,6 +66,7 @@ export class Shard {
     this.#bus = bus;
     this.#partition = partition;
     this.#options = options;
+    this.#pager = new IndexPager(bus.store.raw, partition);
     this.#cache = rowCache(Math.ceil(CACHE_BYTES / bus.partitions.length));
   }
 
@@ -106,6 +111,12 @@ export class Shard {
 
     if (head) this.#bus.rows.noteTime(partition, head);
     this.#cache.clear();
+    this.#packs ||= (head?.v ?? 1) >= PACKED_FROM_VERSION;
+    // A rebuild packs what the first release decided too, if the log shows that no such process is left.
+    if (!this.#packs && position < end) {
+      const [last] = await log.read(TOPIC.events, partition, end - 1, 1);
+      this.#packs = (readDecision(last?.value.toString() ?? '')?.v ?? 1) >= PACKED_FROM_VERSION;
+    }
     this.#progress = { position, tip: head?.tip ?? START.tip };
     const reader = new EventsReader(this.#progress, (offset) => {
       runtime.logger.error({ partition, offset }, 'a losing record on events differs from the winner');
@@ -215,7 +226,7 @@ export class Shard {
 
   #newBatch(): Batch {
     return {
-      state: new Workspace(this.#bus, this.#partition, this.#progress.position, this.#cache),
+      state: new Workspace(this.#bus, this.#partition, this.#progress.position, this.#cache, this.#packs),
       outboxRecords: [],
       replies: [],
       waste: [],
@@ -229,8 +240,7 @@ export class Shard {
       for (const outboxRecord of await batch.state.run(() => outboxRecordsOf(decision, batch.state, after)))
         batch.outboxRecords.push(outboxRecord);
     }
-    batch.state.absorb(after);
-    batch.state.place(decision, offset);
+    batch.state.absorb(after, decision, offset);
     const command = commandOf(decision);
     if (!command) return;
     batch.replies.push([command.id, decision.reply]);
@@ -250,14 +260,12 @@ export class Shard {
     if (policy) await outbox?.send(outboxRecords, policy);
     outbox?.sent.advance(progress.position);
     const timeMs = Date.parse(progress.tip.time);
-    if (timeMs >= this.#forgetAtMs && (await state.forgetReplies(progress.tip.time, FORGET_AT_ONCE)) < FORGET_AT_ONCE) {
+    if (timeMs >= this.#forgetAtMs && (await state.forgetReplies(INDEX.forget, progress.tip.time)))
       this.#forgetAtMs = timeMs + FORGET_EVERY_MS;
-    }
     const next = progress.tip.next_command;
-    if (next >= this.#forgetAtCommand && (await state.forgetRepliesBefore(next, FORGET_AT_ONCE)) < FORGET_AT_ONCE) {
+    if (next >= this.#forgetAtCommand && (await state.forgetReplies(INDEX.lapse, sortable(next))))
       this.#forgetAtCommand = next + FORGET_EVERY_COMMANDS;
-    }
-    const v = await state.run(() => versionInForce(state));
+    const v = Math.max(await state.run(() => versionInForce(state)), state.packs ? PACKED_FROM_VERSION : 1);
     const { installation, runtime, clock } = this.#bus;
     const leadMs = wallMs > 0 ? timeMs - Math.max(wallMs, runtime.now()) : 0;
     const lead_ms = leadMs > 0 ? leadMs : undefined;
@@ -274,7 +282,8 @@ export class Shard {
       ready,
     };
     clock.observe(progress.tip.time);
-    const indexEntries = await state.commit(progress.position, head, { replies, waste });
+    const indexEntries = await state.commit(progress.position, head, { replies, waste }, this.#pager);
+    this.#packs = state.packs;
     this.#progress = progress;
     onIndexEntries(indexEntries);
   }

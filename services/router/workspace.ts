@@ -1,12 +1,16 @@
 import { LRUCache } from 'lru-cache';
 import type { Bus } from '../../bus/bus.ts';
-import type { Log, Store } from '../../bus/ports.ts';
+import type { Commit, Log } from '../../bus/ports.ts';
 import { HEAD_KEY, type Head, type Notice } from '../../bus/store/head.ts';
+import type { IndexPager } from '../../bus/store/index-pages.ts';
 import { placesAfter, PLACES_KEY, readLoggedChecks, type Places } from '../../bus/store/logged-checks.ts';
+import { PACKED_FROM_VERSION, type PackedStore } from '../../bus/store/packed.ts';
+import { repliesDue, sharedEntries } from '../../bus/store/replies.ts';
+import { tracked } from '../../bus/store/tombstones.ts';
 import type { Contents } from '../../bus/vault/contents.ts';
 import { loggedCheckIdOf } from '../../core/checks/ids.ts';
 import { budgetId } from '../../core/checks/state.ts';
-import { INDEX, indexEntriesOf, readIndexEntry, sortable } from '../../core/engine/indexes.ts';
+import { indexEntriesOf } from '../../core/engine/indexes.ts';
 import {
   keyOf,
   NotLoaded,
@@ -61,26 +65,35 @@ function sizeOf(key: string, row: object, textBytes: number): number {
 /** The state for one batch: rows as the store has them at one position, and the batch's changes on top. */
 export class Workspace implements State {
   readonly #log: Log;
-  readonly #store: Store;
+  readonly #store: PackedStore;
   readonly #contents: Contents;
   readonly #partition: number;
   readonly #position: number;
   readonly #cache: RowCache;
   readonly #loaded = new Map<string, unknown>();
   readonly #changed = new Map<string, unknown>();
+  readonly #forgotten: string[] = [];
+  #packs: boolean;
 
   constructor(
     { log, store, contents }: Pick<Bus, 'log' | 'store' | 'contents'>,
     partition: number,
     position: number,
     cache: RowCache,
+    packs = false,
   ) {
     this.#log = log;
+    this.#packs = packs;
     this.#store = store;
     this.#contents = contents;
     this.#partition = partition;
     this.#position = position;
     this.#cache = cache;
+  }
+
+  /** Whether rows are stored packed, which the first release cannot read. */
+  get packs(): boolean {
+    return this.#packs;
   }
 
   get<T extends Table>(table: T, id: string): Tables[T] | undefined {
@@ -161,51 +174,66 @@ export class Workspace implements State {
     }
   }
 
-  absorb(draft: Draft): void {
-    for (const [key, row] of draft.changes) (key.startsWith(LOGGED_CHECK) ? this.#loaded : this.#changed).set(key, row);
+  /** Takes on the state after the decision that is, or will be, at this offset of `events`. It follows `prefetch`. */
+  absorb(draft: Draft, decision: Decision, offset: number): void {
+    this.#packs ||= decision.v >= PACKED_FROM_VERSION;
+    for (const [key, row] of draft.changes) {
+      const tracks = key.startsWith('handoff/') && (this.#packs || 'decisions' in (row as HandoffState));
+      if (key.startsWith(LOGGED_CHECK)) this.#loaded.set(key, row);
+      else this.#changed.set(key, tracks ? tracked(row as HandoffState, decision, offset) : row);
+    }
+    this.#place(decision, offset);
   }
 
-  /** Notes where in `events` a winning decision is, so that a check can be found there. It follows `prefetch`. */
-  place({ v, command_offset }: Decision, offset: number): void {
+  /** Notes where in `events` a winning decision is, so that a check can be found there. */
+  #place({ v, command_offset }: Decision, offset: number): void {
     if (!hasChange(v, 'checks_are_read_from_the_log')) return;
     const before = (this.#changed.get(PLACES_KEY) ?? this.#loaded.get(PLACES_KEY) ?? []) as Places;
     const after = placesAfter(before, command_offset, offset);
     if (after !== before) this.#changed.set(PLACES_KEY, after);
   }
 
-  /** Drops up to `limit` stored replies that no command from this offset on can get. Returns how many. */
-  forgetRepliesBefore(offset: number, limit: number): Promise<number> {
-    return this.#forget(INDEX.lapse, sortable(offset), limit);
-  }
-
-  /** Drops up to `limit` stored replies that had run out by this log time. Returns how many. */
-  forgetReplies(time: string, limit: number): Promise<number> {
-    return this.#forget(INDEX.forget, time, limit);
-  }
-
-  async #forget(index: string, before: string, limit: number): Promise<number> {
-    const indexEntries = await this.#store.scan(this.#partition, {
-      after: `${index}/`,
-      before: `${index}/${before}`,
-      limit,
-    });
-    const keys = indexEntries.map((indexEntry) => keyOf('reply', readIndexEntry(indexEntry).id));
-    await this.#load(keys);
-    for (const key of keys) if (!this.#changed.has(key)) this.#changed.set(key, undefined);
-    return keys.length;
+  /** Drops stored replies that come before a bound in one of their two indexes. False if more are left to drop. */
+  async forgetReplies(index: string, bound: string): Promise<boolean> {
+    const range = { after: `${index}/`, before: `${index}/${bound}` };
+    const { entries, ids, more } = await repliesDue(this.#store, this.#partition, range);
+    await this.#load(ids.map((id) => keyOf('reply', id)));
+    for (const id of ids) {
+      // The command may have come again since, and have a new reply.
+      const [own = ''] = indexEntriesOf(keyOf('reply', id), this.get('reply', id));
+      if (own > range.after && own < range.before) this.#changed.set(keyOf('reply', id), undefined);
+    }
+    this.#forgotten.push(...entries);
+    return !more;
   }
 
   /** Writes the changes, their index entries and the new position in one step. Returns the entries that were added. */
-  async commit(position: number, head: Head, { replies, waste }: Pick<Notice, 'replies' | 'waste'>): Promise<string[]> {
+  async commit(
+    position: number,
+    head: Head,
+    { replies, waste }: Pick<Notice, 'replies' | 'waste'>,
+    pager: IndexPager,
+  ): Promise<string[]> {
     await this.#load([...this.#changed.keys()]);
-    const rows: [string, string | null][] = [];
-    const [addEntries, removeEntries]: [string[], string[]] = [[], []];
+    const rows: Commit['rows'] = [];
+    const copies: Commit['copies'] = [];
+    const replyEntries: string[] = [];
+    const [addEntries, removeEntries]: [string[], string[]] = [[], this.#forgotten];
     for (const [key, row] of this.#changed) {
+      rows.push([
+        key,
+        row === undefined ? null : this.#packs ? this.#store.pack(key, row, copies) : JSON.stringify(row),
+      ]);
+      if (this.#packs && key.startsWith('reply/')) {
+        replyEntries.push(...indexEntriesOf(key, row));
+        continue;
+      }
       const [before, after] = [indexEntriesOf(key, this.#loaded.get(key)), indexEntriesOf(key, row)];
       addEntries.push(...after.filter((indexEntry) => !before.includes(indexEntry)));
       removeEntries.push(...before.filter((indexEntry) => !after.includes(indexEntry)));
-      rows.push([key, row === undefined ? null : JSON.stringify(row)]);
     }
+    addEntries.push(...sharedEntries(replyEntries));
+    const paged = this.#packs ? await pager.changesFor(addEntries) : { addEntries, removeEntries: [] };
     const changed = rows.map(([key]) => key).filter((key) => !key.startsWith('reply/') && !key.startsWith('task/'));
     const notice: Notice = {
       partition: this.#partition,
@@ -222,8 +250,9 @@ export class Workspace implements State {
       from: this.#position,
       position,
       rows: [...rows, [HEAD_KEY, JSON.stringify(head)]],
-      addEntries,
-      removeEntries,
+      addEntries: paged.addEntries,
+      removeEntries: removeEntries.concat(paged.removeEntries),
+      copies: head.ready ? copies : undefined,
       notice: head.ready ? JSON.stringify(notice) : undefined,
     });
     if (!committed) throw new Overtaken();

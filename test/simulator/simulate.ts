@@ -11,6 +11,7 @@ import { oneOutcome } from './checks/one-outcome.ts';
 import { enoughOversight } from './checks/oversight.ts';
 import { laterOnlyDelays, noAgentSpeaksForAPerson, ringsOnce } from './checks/people.ts';
 import { remindersAreBounded } from './checks/reminders.ts';
+import { storeMatchesLog, storesOf } from './checks/store.ts';
 import { absentPeopleAreLeftAlone, messagesArriveAndDecideNothing, movesKeepTheTerms } from './checks/teamwork.ts';
 import {
   erasedContentsAreGone,
@@ -41,6 +42,7 @@ export const PROMISES = {
   'every event is in the ledger once': everyEventOnce,
   'every decision can be derived again': derivesAgain,
   'an outcome finds its check, and no other': outcomesFindTheirChecks,
+  'the store reads as the log derives it': storeMatchesLog,
   'each label counts once': labelsCountOnce,
   'an alarm fires once, and holds on every partition': alarmsHoldEverywhere,
   'no action has less oversight than it demands': enoughOversight,
@@ -135,7 +137,13 @@ async function scenario(world, cluster, observed, excuseKnownFaults) {
   const eventCount = () => world.log.recordsOf(TOPIC.events, 0).length + world.log.recordsOf(TOPIC.events, 1).length;
   const timeoutMs = SETTLE_TIMEOUT_MS + (faults.outage?.outlastsCalls ? LONGEST_CALL_STEP_MS : 0);
   await Promise.race([finish(), clock.sleep(timeoutMs)]);
-  return gather(world, cluster, observed, { ...end, logClockLeapt: world.logClockLeapt, trueEndMs: clock.nowMs });
+  const stores = await storesOf(world, cluster.partitions);
+  return gather(world, cluster, observed, {
+    ...end,
+    stores,
+    logClockLeapt: world.logClockLeapt,
+    trueEndMs: clock.nowMs,
+  });
 }
 
 /**
