@@ -1,5 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { expect, inject, test } from 'vitest';
+import { Redis } from 'ioredis';
+import { expect, inject, test, onTestFinished } from 'vitest';
 import { KafkaLog } from '../../bus/kafka/log.ts';
 import { permanentTopic } from '../../bus/log/topics.ts';
 import { RedisStore } from '../../bus/redis/store.ts';
@@ -23,3 +24,14 @@ test('a closed log leaves no socket that keeps the process alive, also after fir
 
 logContract(newLog);
 storeContract(() => RedisStore.open({ url: env.PASSDOWN_REDIS_URL, prefix }, realRuntime()));
+
+test('Redis shares a commit’s copies, and drops them after a moment', async () => {
+  const store = await RedisStore.open({ url: env.PASSDOWN_REDIS_URL, prefix }, realRuntime());
+  const redis = new Redis(env.PASSDOWN_REDIS_URL);
+  onTestFinished(() => (redis.disconnect(), store.close()));
+  const commit = { from: 0, position: 1, rows: [], addEntries: [], removeEntries: [] };
+  // One connection sends these together, so no time passes between them.
+  const calls = ['won', 'lost'].map((key) => store.commit(8, { ...commit, copies: [[key, 'é']] }));
+  expect(await Promise.all([...calls, store.readCopies(8, ['won', 'lost'])])).toEqual([true, false, ['é', undefined]]);
+  expect(await redis.pttl(`{${prefix}8}:won`)).not.toBe(-1);
+});

@@ -163,6 +163,11 @@ export function storeContract(open) {
       expect(await store.scan(2, { after: 'i/', before: 'i/~', limit: 2, reverse: true })).toEqual(['i/4', 'i/2']);
     });
 
+    test('keeps a commit’s copies apart from its rows', async () => {
+      await commit(6, 0, 1, { rows: [['a', '1']], addEntries: ['e'], copies: [['copy[1]', 'é']] });
+      expect(await store.read(6, ['a', 'copy[1]'])).toEqual({ position: 1, values: ['1', undefined] });
+    });
+
     test('takes a commit of 10,000 rows', async () => {
       const keys = Array.from({ length: 10_000 }, (_, n) => `k${n}`);
       await commit(3, 0, 1, { rows: keys.map((key) => [key, key]), addEntries: keys });

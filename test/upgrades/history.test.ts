@@ -9,7 +9,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { brotliDecompressSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { sha256 } from '../../core/engine/canonical.ts';
+import { readBack, tombstoneOf, tracked } from '../../bus/store/tombstones.ts';
+import { canonical, sha256 } from '../../core/engine/canonical.ts';
 import { apply, propose, readCommand } from '../../core/engine/decisions.ts';
 import { Draft } from '../../core/engine/state.ts';
 import { EMPTY_TIP, parseEvents, readDecision, tipAfter } from '../../core/engine/winners.ts';
@@ -61,6 +62,27 @@ test.each(histories)('every decision of $name is derived again', ({ records }) =
     state.absorb(apply(state, logged));
     tip = tipAfter(logged);
   }
+});
+
+test('every closed handoff is read back from its tombstone as it was', async () => {
+  let closed = 0;
+  for (const { records } of histories) {
+    const read = async (_topic, _partition, offset) => [{ offset, value: Buffer.from(records[offset].decision) }];
+    const state = new Draft();
+    for (const [offset, record] of records.entries()) {
+      const decision = JSON.parse(record.decision);
+      for (const [key, changed] of apply(state, decision).changes) {
+        const row = key.startsWith('handoff/') ? tracked(changed, decision, offset) : changed;
+        state.changes.set(key, row);
+        const tombstone = key.startsWith('handoff/') && tombstoneOf(row, 0);
+        if (!tombstone) continue;
+        const [text] = (await readBack({ read }, 0, new Map([[row.request_id, tombstone]]))).values();
+        expect(canonical(JSON.parse(text))).toBe(canonical(row));
+        closed++;
+      }
+    }
+  }
+  expect(closed).toBeGreaterThan(100);
 });
 
 describe('the history holds', () => {
