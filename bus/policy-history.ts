@@ -44,7 +44,10 @@ export async function pastPolicies(log: Log): Promise<PastPolicy[]> {
 /** The store's policy, or the log's last if the store is empty. Undefined in a new installation. */
 export async function lastPolicy({ log, store }: Bus): Promise<Policy | undefined> {
   const [stored] = (await store.read(0, [keyOf('policy', '')])).values;
-  if (stored !== undefined) return (JSON.parse(stored) as PolicyVersion).policy;
+  return stored === undefined ? lastLoggedPolicy(log) : (JSON.parse(stored) as PolicyVersion).policy;
+}
+
+export async function lastLoggedPolicy(log: Log): Promise<Policy | undefined> {
   let last: Policy | undefined;
   for await (const { policy } of policiesBetween(log, 0, await log.end(TOPIC.events, 0))) last = policy;
   return last;

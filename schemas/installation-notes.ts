@@ -29,5 +29,37 @@ export const PoliciesNote = z.object({
   position: z.int(),
 });
 
-export const InstallationNote = z.discriminatedUnion('type', [KeyNote, PoliciesNote]);
+/** In a data folder's log: a step of `passdown migrate`. The last one counts. */
+export const DepartureNote = z.object({
+  v,
+  type: z.literal('departure'),
+  /** The same in the cluster's notes. It tells one cluster from another, whatever their addresses. */
+  move: z.string(),
+  state: z.enum(['begun', 'finished', 'undone']),
+  /** The cluster, in words for an operator. */
+  to: z.string(),
+});
+export type DepartureNote = z.infer<typeof DepartureNote>;
+
+/** In a cluster's log: `passdown migrate` has begun to fill it, or has finished. */
+export const ArrivalNote = z.object({
+  v,
+  type: z.literal('arrival'),
+  move: z.string(),
+  installation: z.string(),
+  /** The data folder's path. */
+  from: z.string(),
+  finished: z
+    .object({
+      /** By partition: the decisions before this offset were made in the folder. */
+      events_end: z.array(z.int()),
+      /** The newest rules that the moving release knew. */
+      rules_version: z.int(),
+    })
+    .optional(),
+});
+export type ArrivalNote = z.infer<typeof ArrivalNote>;
+export type Arrival = NonNullable<ArrivalNote['finished']>;
+
+export const InstallationNote = z.discriminatedUnion('type', [KeyNote, PoliciesNote, DepartureNote, ArrivalNote]);
 export type InstallationNote = z.infer<typeof InstallationNote>;

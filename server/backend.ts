@@ -2,14 +2,16 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { Bus } from '../bus/bus.ts';
 import { AgentTopics } from '../bus/log/agent-topics.ts';
-import { ensureNotesTopic } from '../bus/log/installation-notes.ts';
+import { ensureNotesTopic, readNotes } from '../bus/log/installation-notes.ts';
 import { ensureInstalled } from '../bus/log/installation.ts';
 import { TOPIC } from '../bus/log/topics.ts';
+import { requireArrived, requireNotDeparted } from '../bus/migration/notes.ts';
 import type { Closable, Log, Registry, Store } from '../bus/ports.ts';
 import { retryForever, type Runtime } from '../bus/runtime.ts';
 import { countSetting, type Environment } from '../bus/settings.ts';
 import type { EncryptedVault } from '../bus/vault/encrypted.ts';
 import { PassdownError } from '../schemas/errors.ts';
+import type { Arrival } from '../schemas/installation-notes.ts';
 import { MAX_PARTITIONS, USUAL_PARTITIONS } from '../schemas/limits.ts';
 import { clusterSettingsOf, layoutSettingsOf } from './settings.ts';
 import { clusterVaultSettingsOf, openClusterVault, openEmbeddedVault, pinIn } from './vault.ts';
@@ -18,6 +20,8 @@ export interface Backend {
   bus: Bus;
   /** Only on Kafka, where agents can read and write topics. */
   cluster?: { agentTopics: AgentTopics; registry?: Registry };
+  /** Set on a cluster that `passdown migrate` filled. */
+  arrival?: Arrival;
   /** Throws `unavailable`, with the cause, while Kafka or Redis cannot be reached. */
   requireServers?(): void;
   /** The bus's vault, with what an operator needs of it. Undefined on a cluster whose settings name none. */
@@ -47,7 +51,7 @@ export async function openBackend(options: BackendOptions): Promise<Backend> {
   const count = {
     wanted: countSetting(env, 'PASSDOWN_PARTITIONS', MAX_PARTITIONS),
     usual: USUAL_PARTITIONS[settings ? 'cluster' : 'embedded'],
-    maxRecordBytes: settings && layoutSettingsOf(env).max_record_bytes,
+    maxRecordBytes: layoutSettingsOf(env).max_record_bytes,
   };
   let log: Log;
   let store: Store;
@@ -69,10 +73,15 @@ export async function openBackend(options: BackendOptions): Promise<Backend> {
     ]);
     mkdirSync(data, { recursive: true, mode: 0o700 });
     log = own(new SqliteLog(join(data, 'log.db'), onFatal, () => runtime.now()));
+    requireNotDeparted(await readNotes(log), data);
     store = own(SqliteStore.openOrEmpty(join(data, 'store.db'), runtime.logger, onFatal));
   }
-  const installation = await retryForever(runtime, 'open the log', signal, () => ensureInstalled(log, runtime, count));
-  await retryForever(runtime, 'open the log', signal, () => ensureNotesTopic(log));
+  const arrived = async (): Promise<Arrival | undefined> => requireArrived(await readNotes(log));
+  const installation = await retryForever(runtime, 'open the log', signal, () =>
+    ensureInstalled(log, runtime, { ...count, beforePinning: () => ensureNotesTopic(log).then(arrived) }),
+  );
+  // Asked again, because a move may have begun meanwhile and written the first record.
+  const arrival = await retryForever(runtime, 'open the log', signal, arrived);
   const opening = {
     data,
     env,
@@ -103,6 +112,7 @@ export async function openBackend(options: BackendOptions): Promise<Backend> {
     vault,
     vaultWarnings: postgres?.warnings,
     requireServers,
+    arrival,
     cluster: { registry, agentTopics: new AgentTopics(bus, registry) },
   };
 }

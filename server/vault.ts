@@ -56,12 +56,17 @@ export function keptKeys(data: string): VaultKeys {
 }
 
 /** Undefined without PASSDOWN_VAULT_URL. Like the topics and Redis's keys, the schema is named by the prefix. */
-export function clusterVaultSettingsOf(env: Environment, prefix: string): ClusterVaultSettings | undefined {
+export function postgresSettingsOf(env: Environment, prefix: string): PostgresSettings | undefined {
   const url = urlSetting(env, 'PASSDOWN_VAULT_URL', ['postgres', 'postgresql']);
-  if (!url) return undefined;
+  return url ? { url, schema: prefix.replace(/\.$/, '') } : undefined;
+}
+
+export function clusterVaultSettingsOf(env: Environment, prefix: string): ClusterVaultSettings | undefined {
+  const postgres = postgresSettingsOf(env, prefix);
+  if (!postgres) return undefined;
   const keys = vaultKeysOf(env);
   if (!keys) throw badSetting('PASSDOWN_VAULT_KEY', 'is required when PASSDOWN_VAULT_URL is set');
-  return { url, schema: prefix.replace(/\.$/, ''), keys };
+  return { ...postgres, keys };
 }
 
 export function missingVaultUrl(): PassdownError {

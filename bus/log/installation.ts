@@ -17,6 +17,8 @@ interface InstallOptions {
   rulesVersion?: number;
   /** A new installation pins this record limit, or its broker's if that is lower. */
   maxRecordBytes?: number;
+  /** Runs once the topics exist, and may throw to keep anything from being written to them. */
+  beforePinning?(): Promise<unknown>;
 }
 
 /** Undefined while the partition is empty. */
@@ -35,7 +37,7 @@ export async function readInstallation(log: Log, partition = 0): Promise<Install
 export async function ensureInstalled(
   log: Log,
   runtime: Runtime,
-  { rulesVersion = RULES_VERSION, maxRecordBytes, ...count }: InstallOptions,
+  { rulesVersion = RULES_VERSION, maxRecordBytes, beforePinning, ...count }: InstallOptions,
 ): Promise<Installation> {
   const within = (name: string, partitions: number, limit: number | undefined): TopicSpec => ({
     ...permanentTopic(name, partitions, limit),
@@ -48,6 +50,7 @@ export async function ensureInstalled(
   const { partitions } = states[0] as TopicState;
   const others = [TOPIC.events, TOPIC.checkpoints].map((name) => within(name, partitions, lowest(states)));
   states.push(...(await requireTopics(log, others)));
+  if (beforePinning) await beforePinning();
 
   const pin = async (partition: number, body: Installation): Promise<Installation> => {
     const found = await readInstallation(log, partition);

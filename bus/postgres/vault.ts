@@ -4,7 +4,17 @@ import pg from 'pg';
 import type { ContentAddress } from '../../core/vault/pointers.ts';
 import { Fatal } from '../runtime.ts';
 import type { Scope, ScopeState, Vault } from '../vault/port.ts';
-import { KIND, type Found, type Header, type Rewrapped, type ScopeWrite, type VaultStorage } from '../vault/storage.ts';
+import {
+  KIND,
+  type Found,
+  type Header,
+  type Item,
+  type Rewrapped,
+  type ScopePart,
+  type ScopeWrite,
+  type VaultStorage,
+  type VaultTarget,
+} from '../vault/storage.ts';
 import type { PostgresConnection } from './connection.ts';
 
 const FORMAT = 1;
@@ -53,6 +63,17 @@ const WRITE = `
     WHERE scope IN (SELECT scope FROM written) ON CONFLICT DO NOTHING
   ) SELECT scope FROM written`;
 
+const LOAD = `
+  WITH scopes AS (
+    INSERT INTO @.scopes SELECT * FROM unnest($1::text[], $2::text[], $3::integer[], $4::bigint[], $5::bytea[])
+    ON CONFLICT DO NOTHING
+  ), items AS (
+    INSERT INTO @.items SELECT scope, digest, kind, unlogged_ms, substring($6::bytea FROM start + 1 FOR length)
+    FROM unnest($7::text[], $8::text[], $9::smallint[], $10::bigint[], $11::integer[], $12::integer[])
+      AS new (scope, digest, kind, unlogged_ms, start, length)
+    ON CONFLICT DO NOTHING
+  ) INSERT INTO @.subjects SELECT * FROM unnest($13::text[], $14::text[]) ON CONFLICT DO NOTHING`;
+
 /** Locks the items whose scopes and digests are the first two parameters. */
 const ADDRESSED = `
   SELECT item.scope, item.digest, unlogged_ms FROM unnest($1::text[], $2::text[]) AS address (scope, digest),
@@ -77,11 +98,31 @@ function scopeRows(scopes: Scope[]): unknown[][] {
   return columnsOf(rows, 'scope', 'task_id', 'partition');
 }
 
+/** Each item with its scope, and its place among all the items' bytes. */
+function itemRows<Own extends Item>(
+  scopes: { scope: string; items: Own[] }[],
+): (Own & { scope: string; start: number; length: number })[] {
+  let end = 0;
+  return scopes.flatMap(({ scope, items }) =>
+    items.map((item) => ({
+      ...item,
+      scope,
+      length: item.bytes.length,
+      start: (end += item.bytes.length) - item.bytes.length,
+    })),
+  );
+}
+
+function subjectRows(scopes: { scope: string; subjects: string[] }[]): unknown[][] {
+  const rows = scopes.flatMap(({ scope, subjects }) => subjects.map((subject) => ({ scope, subject })));
+  return columnsOf(rows, 'scope', 'subject');
+}
+
 function withTaskId<Row extends Scope>(row: Row): Row {
   return { ...row, task_id: JSON.parse(row.task_id) as string };
 }
 
-export class PostgresVault implements VaultStorage {
+export class PostgresVault implements VaultStorage, VaultTarget {
   readonly exists = true;
   readonly #connection: PostgresConnection;
   readonly #schema: string;
@@ -122,23 +163,24 @@ export class PostgresVault implements VaultStorage {
   }
 
   async write(writes: ScopeWrite[], header: Header, nowMs: number): Promise<Set<string>> {
-    let end = 0;
-    const items = writes.flatMap(({ scope, items }) =>
-      items.map((item) => ({
-        ...item,
-        scope,
-        length: item.bytes.length,
-        start: (end += item.bytes.length) - item.bytes.length,
-      })),
-    );
-    const subjects = writes.flatMap(({ scope, subjects }) => subjects.map((subject) => ({ scope, subject })));
+    const items = itemRows(writes);
     const rows = await this.#query<{ scope: string }>(WRITE, [
       ...[nowMs, header.hashKey, ...scopeRows(writes), ...columnsOf(writes, 'key')],
       Buffer.concat(items.map(({ bytes }) => bytes)),
       ...columnsOf(items, 'scope', 'digest', 'kind', 'start', 'length'),
-      ...columnsOf(subjects, 'scope', 'subject'),
+      ...subjectRows(writes),
     ]);
     return new Set(rows.map(({ scope }) => scope));
+  }
+
+  async load(parts: ScopePart[]): Promise<void> {
+    const items = itemRows(parts);
+    await this.#query(LOAD, [
+      ...[...scopeRows(parts), ...columnsOf(parts, 'writtenMs', 'key')],
+      Buffer.concat(items.map(({ bytes }) => bytes)),
+      ...columnsOf(items, 'scope', 'digest', 'kind', 'unloggedMs', 'start', 'length'),
+      ...subjectRows(parts),
+    ]);
   }
 
   async read(addresses: ContentAddress[]): Promise<Found[]> {

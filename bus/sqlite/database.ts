@@ -7,6 +7,9 @@ import { Damaged, isDamage, requireSound } from './damage.ts';
 /** Reading a larger file whole would hold up every start. Its damage is found by the first read that meets it. */
 const CHECKED_AT_OPEN_BYTES = 256 * 1024 * 1024;
 
+/** Added to the format of a log that has moved to a cluster. The first release knows no notes, and refuses it by this. */
+const MOVED = 1_000_000;
+
 export type Sqlite = Database.Database;
 export type Statement = Database.Statement;
 
@@ -31,9 +34,10 @@ export function openDatabase(path: string, { format, tables, exclusive, remedy }
     // Room for a whole batch, so that no page is written before its commit.
     db.exec('PRAGMA cache_size = -8000; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864');
     const [found] = db.prepare('PRAGMA user_version').raw().get() as [number];
-    if (found > format) throw new Fatal(`${path} was written by a newer release of Passdown`);
+    const moved = found >= MOVED ? MOVED : 0;
+    if (found - moved > format) throw new Fatal(`${path} was written by a newer release of Passdown`);
     if (statSync(path).size <= CHECKED_AT_OPEN_BYTES) requireSound(db, path, remedy);
-    db.exec(`BEGIN IMMEDIATE; ${tables}; PRAGMA user_version = ${format}; COMMIT`);
+    db.exec(`BEGIN IMMEDIATE; ${tables}; PRAGMA user_version = ${format + moved}; COMMIT`);
     return db;
   } catch (error) {
     db.close();
@@ -55,6 +59,18 @@ export function closeDatabase(db: Sqlite): void {
     // Another process has the file open, or the disk is full. The next open recovers the journal.
   }
   db.close();
+}
+
+/** For a file that nobody has open. It is on the disk when this returns. */
+export function stampMoved(path: string, moved: boolean): void {
+  const db = new Database(path);
+  try {
+    db.exec('PRAGMA busy_timeout = 1000; PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = EXTRA; BEGIN EXCLUSIVE');
+    const [found] = db.prepare('PRAGMA user_version').raw().get() as [number];
+    db.exec(`PRAGMA user_version = ${(found % MOVED) + (moved ? MOVED : 0)}; COMMIT`);
+  } finally {
+    closeDatabase(db);
+  }
 }
 
 export interface Finish {

@@ -38,6 +38,28 @@ export interface Rewrapped {
   to: Buffer;
 }
 
+/** A scope as it is stored, with some of its items. One that holds much comes in several parts. */
+export interface ScopePart extends Scope {
+  /** Wrapped. Null if the scope is erased. */
+  key: Buffer | null;
+  writtenMs: number;
+  subjects: string[];
+  /** `unloggedMs` is when an item was last put, and null once the log is known to point to it. */
+  items: (Item & { unloggedMs: number | null })[];
+}
+
+/** A vault that `passdown migrate` can read. Nothing may write to it meanwhile. */
+export interface VaultSource extends Pick<VaultStorage, 'header' | 'progress'> {
+  /** Every scope, erased ones too, in pages of bounded size. A page has a scope once. */
+  dump(): AsyncIterable<ScopePart[]>;
+}
+
+/** A vault that `passdown migrate` can fill. */
+export interface VaultTarget extends Pick<VaultStorage, 'header' | 'createHeader' | 'advance'> {
+  /** One durable commit. What is there already stays as it is. */
+  load(parts: ScopePart[]): Promise<void>;
+}
+
 /** A call that is given a list gets each scope or address once. */
 export interface VaultStorage extends Closable, Pick<Vault, 'progress' | 'sweep' | 'scopesAbout' | 'scopesIdle'> {
   /** False while an embedded vault has no file. Every call but `close` makes it. */

@@ -3,6 +3,7 @@ import type { Check, SetUp } from '../doctor/check.ts';
 import { clusterChecks } from '../doctor/cluster.ts';
 import { databases, dataFolder } from '../doctor/data-folder.ts';
 import { headChecks } from '../doctor/heads.ts';
+import { mode } from '../doctor/mode.ts';
 import { secret } from '../doctor/secret.ts';
 import { server } from '../doctor/server.ts';
 import { checkSettings } from '../doctor/settings.ts';
@@ -12,7 +13,7 @@ import { policySummary } from '../policy-file.ts';
 function checksOf(setUp: SetUp): Record<string, Check> {
   const { policy, cluster } = setUp;
   return {
-    mode: () => `${cluster ? 'cluster' : 'embedded'}, on Node ${process.versions.node}`,
+    mode: () => mode(setUp),
     policy: () => policySummary(policy),
     settings: () => checkSettings(setUp.env),
     data: () => dataFolder(setUp),

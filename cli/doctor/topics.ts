@@ -1,12 +1,10 @@
 // What `doctor` asks of Kafka's topics. It changes nothing: the broker only says whether it would make a topic.
-import { inspectTopics, refusedTopic, usualReplication } from '../../bus/kafka/admin.ts';
 import { createKafka } from '../../bus/kafka/client.ts';
 import { Connections, type Connection } from '../../bus/kafka/connection.ts';
-import { createTopics } from '../../bus/kafka/create-topics.ts';
-import { DEFAULT_PREFIX, KafkaLog } from '../../bus/kafka/log.ts';
+import { KafkaLog } from '../../bus/kafka/log.ts';
+import { survey } from '../../bus/kafka/survey.ts';
 import { readInstallation } from '../../bus/log/installation.ts';
 import { PERMANENT_TOPICS, TOPIC, topicsOf, type Layout } from '../../bus/log/topics.ts';
-import type { TopicSpec } from '../../bus/ports.ts';
 import { realRuntime } from '../../bus/runtime.ts';
 import { checkPolicy } from '../../core/policy/parse.ts';
 import { handoffLimitOf, MIN_RECORD_BYTES, recordLimitOf, sizeText } from '../../schemas/limits.ts';
@@ -23,29 +21,6 @@ function agentsIn(policyFile: string): string[] {
   } catch {
     return [];
   }
-}
-
-async function survey(
-  connection: Connection,
-  { prefix = DEFAULT_PREFIX, replication }: ClusterSettings['kafka'],
-  specs: TopicSpec[],
-): Promise<{ faults: string[]; missing: number; unreported: string[]; limits: number[] }> {
-  const named = specs.map((spec) => ({ ...spec, name: prefix + spec.name }));
-  const { topics, brokers } = await inspectTopics(connection, named);
-  const missing = named.filter((_, index) => topics[index]?.missing);
-  const offered = await createTopics(connection, missing, {
-    replication: replication ?? usualReplication(brokers),
-    validateOnly: true,
-  });
-  return {
-    faults: [
-      ...topics.flatMap(({ fault, missing }) => (fault && !missing ? fault : [])),
-      ...[...offered].flatMap(([name, { refusal }]) => (refusal ? refusedTopic(name, refusal) : [])),
-    ],
-    missing: missing.length,
-    unreported: [...new Set(topics.flatMap(({ unreported = [] }) => unreported))],
-    limits: [...topics, ...offered.values()].flatMap(({ maxRecordBytes }) => maxRecordBytes ?? []),
-  };
 }
 
 /** The layout that is pinned, or else the one that the first start would pin. */

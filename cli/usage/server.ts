@@ -60,6 +60,12 @@ export function addServerCommands(program: Command): void {
     .description('move a cluster to this release’s rules once every process is replaced, with an admin’s token')
     .action(lazy(() => import('../commands/upgrade.ts'), 'upgrade'));
   program
+    .command('migrate')
+    .description('move a stopped embedded installation to the cluster that the settings name; safe to run again')
+    .requiredOption('--from <dir>', 'its data folder, which then refuses to serve')
+    .option('--undo', 'give up a move that has not finished, so that the folder serves again')
+    .action(lazy(() => import('../commands/migrate.ts'), 'migrate'));
+  program
     .command('doctor')
     .description('check the set-up')
     .option('--policy <file>', 'the policy', 'passdown.yaml')

@@ -13,6 +13,7 @@ import { serviceActor } from '../../core/intake/intake.ts';
 import { timeZonesOf } from '../../core/schedule/zone-data.ts';
 import { PassdownError } from '../../schemas/errors.ts';
 import type { Policy } from '../../schemas/policy.ts';
+import { offerWaitingWork } from './moved-offers.ts';
 import { Outbox } from './outbox.ts';
 import { Redelivery } from './redelivery.ts';
 import { PartitionScheduler } from './scheduler.ts';
@@ -26,7 +27,9 @@ export interface RouterOptions {
   startPolicy?: { policy: Policy; text: string };
   /** Asked before `startPolicy` is applied. */
   isNewPolicy?(policy: Policy): Promise<boolean>;
-  /** For embedded mode, where no older process can be running: moves to this release's rules before anything else. */
+  /** On a cluster that was filled from a data folder: where each partition of `events` ended then. */
+  movedAt?: number[];
+  /** Where no older process can be running, as in embedded mode: moves to this release's rules before anything else. */
   upgradeAtStart?: boolean;
   observer?: ShardObserver;
   /** Other rules than this release's, to try a mixed fleet. */
@@ -52,8 +55,20 @@ export function startRouter(bus: Bus, options: RouterOptions): Router {
     const redelivery = agentTopics && new Redelivery(bus, agentTopics, partition);
     const sent = redelivery && (await retryForever(runtime, 'load a position', held, loadSent));
     const outbox = sent && new Outbox(bus, agentTopics, partition, sent, redelivery);
+    const movedAt = options.movedAt?.[partition];
+    sent?.advance(movedAt ?? 0);
+    // Until the cluster's first decision, so a router that dies halfway leaves the offers to the next.
+    const beforeServing = async (position: number): Promise<void> => {
+      if (outbox && position === movedAt) await offerWaitingWork(bus, outbox, partition, held);
+    };
     const scheduler = new PartitionScheduler(bus, partition, () => !upgrading);
-    const shard = new Shard(bus, partition, { outbox, observer, rules, onIndexEntries: scheduler.onIndexEntries });
+    const shard = new Shard(bus, partition, {
+      outbox,
+      observer,
+      rules,
+      beforeServing,
+      onIndexEntries: scheduler.onIndexEntries,
+    });
     shards.set(partition, shard);
     try {
       await Promise.all([

@@ -37,6 +37,8 @@ export interface ShardOptions {
   outbox?: Outbox;
   observer?: ShardObserver;
   rules?: Rules;
+  /** Called with the store's position after each catching up. No command is decided until it resolves. */
+  beforeServing?(position: number): Promise<void>;
   /** Called with the index entries that each commit added. */
   onIndexEntries(indexEntries: string[]): void;
 }
@@ -85,6 +87,7 @@ export class Shard {
     for (let failures = 0; !signal.aborted;) {
       try {
         await this.#catchUp(signal);
+        await this.#options.beforeServing?.(this.#progress.position);
         await this.#serve(signal, () => (failures = 0));
       } catch (error) {
         if (error instanceof Fatal) throw error;
