@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { TOPIC } from '../bus/log/topics.ts';
 import { Fatal, retryForever } from '../bus/runtime.ts';
 import { parseLedgerKeys } from '../core/proofs/keyring.ts';
+import { ledgerContentsPlugin } from '../services/ledger/content-routes.ts';
 import { startLedger } from '../services/ledger/ledger.ts';
 import { observeLedger } from '../services/ledger/metrics.ts';
 import { ledgerPlugin } from '../services/ledger/routes.ts';
@@ -25,7 +26,7 @@ async function requireNoLostKey({ bus, data, env, signal }: Host): Promise<void>
   );
 }
 
-export async function wireLedger(host: Host): Promise<void> {
+export async function wireLedger(host: Host, { hasGateway }: { hasGateway: boolean }): Promise<void> {
   const { app, bus, data, env, metrics, own, onFatal } = host;
   await requireNoLostKey(host);
   const given = env.PASSDOWN_LEDGER_KEY;
@@ -34,4 +35,5 @@ export async function wireLedger(host: Host): Promise<void> {
   const ledger = own(await startLedger(bus, { folder: join(data, 'ledger'), keys, onFatal }));
   observeLedger(metrics, ledger, bus.log);
   await app.register(ledgerPlugin, { ledger });
+  if (!hasGateway) await app.register(ledgerContentsPlugin, { bus });
 }

@@ -52,7 +52,7 @@ async function wire(
 ): Promise<void> {
   const has = (name: ServiceName): boolean => services.includes(name);
   if (has('router')) (await import('./router.ts')).wireRouter(host, policy);
-  if (has('ledger')) await (await import('./ledger.ts')).wireLedger(host);
+  if (has('ledger')) await (await import('./ledger.ts')).wireLedger(host, { hasGateway: has('gateway') });
   const keepAddresses = has('notifier') ? await (await import('./notifier.ts')).wireNotifier(host) : undefined;
   if (has('gateway'))
     await (await import('./gateway.ts')).wireGateway(host, { hasLedger: has('ledger'), keepAddresses });

@@ -1,31 +1,25 @@
 // Who may put a file in the vault, and who may read one.
-import type { ReadPurpose } from '../../schemas/contents.ts';
-import type { Bus } from '../../bus/bus.ts';
 import type { HandoffOutline } from '../../bus/store/outline.ts';
-import { unreadableAttachment } from '../../bus/vault/attachments.ts';
-import type { Attachments, StoredAttachment, Upload } from '../../bus/vault/port.ts';
+import type { StoredAttachment, Upload } from '../../bus/vault/port.ts';
 import { isStaff } from '../../bus/vault/reads.ts';
 import { accessOf } from '../../core/handoffs/view.ts';
 import { validate } from '../../core/intake/faults.ts';
 import { requireNotSuspended } from '../../core/policy/in-force.ts';
 import { screen } from '../../core/screen/screen.ts';
-import { addressOfAttachment, requireFilesAllowed } from '../../core/vault/attachments.ts';
-import { AttachmentId, UploadQuery, type Attachment } from '../../schemas/attachments.ts';
-import { PassdownError } from '../../schemas/errors.ts';
+import { requireFilesAllowed } from '../../core/vault/attachments.ts';
+import { UploadQuery, type Attachment } from '../../schemas/attachments.ts';
+import type { ReadPurpose } from '../../schemas/contents.ts';
 import type { Actor, Principal } from '../../schemas/primitives.ts';
+import {
+  auditedAttachment,
+  filesOf,
+  noSuchAttachment,
+  openAttachment,
+  taskOfAttachment,
+} from '../http/stored-files.ts';
 import type { HandoffService } from './handoff-service.ts';
 import { ofTask } from './listing.ts';
 import { attachmentsSeenBy } from './views.ts';
-
-function filesOf({ vault }: Bus): Attachments {
-  if (!vault) throw new PassdownError('unavailable', 'This process has no vault. Set PASSDOWN_VAULT_URL');
-  return vault.attachments;
-}
-
-/** The same answer for an attachment that does not exist and for one that is not the caller's to see. */
-export function noSuchAttachment(): PassdownError {
-  return new PassdownError('not_found', 'There is no such attachment');
-}
 
 /** Every refusal but that of a broken or overlong body comes before its first byte is read. */
 export async function upload(
@@ -55,12 +49,6 @@ export async function attachmentsOf(
   return accessOf(handoff, who, policy) && attachmentsSeenBy(handoffService.bus, handoff, who, policy);
 }
 
-export async function openAttachment({ bus }: HandoffService, id: string): Promise<StoredAttachment> {
-  const stored = await filesOf(bus).get(id);
-  if (typeof stored === 'string') throw unreadableAttachment(stored);
-  return stored;
-}
-
 /** For a caller who may see a context that names the attachment, in any handoff of its task, and for an auditor or admin who gives a purpose. */
 export async function findAttachment(
   handoffService: HandoffService,
@@ -68,15 +56,13 @@ export async function findAttachment(
   id: string,
   purpose?: ReadPurpose,
 ): Promise<StoredAttachment> {
-  const { vault, reads } = handoffService.bus;
-  const scope = AttachmentId.safeParse(id).success ? await vault?.scope(addressOfAttachment(id).scope) : undefined;
-  if (!scope) throw noSuchAttachment();
-  const open = async (): Promise<StoredAttachment> => {
-    await reads.record(who, purpose ?? 'attachment', purpose === 'export' ? undefined : scope.task_id);
-    return openAttachment(handoffService, id);
-  };
-  if (purpose && isStaff(who)) return open();
-  for await (const handoff of ofTask(handoffService, scope.task_id, undefined))
-    if ((await attachmentsOf(handoffService, handoff, who))?.includes(id)) return open();
+  const { bus } = handoffService;
+  if (purpose && isStaff(who)) return auditedAttachment(bus, who, id, purpose);
+  const task_id = await taskOfAttachment(bus, id);
+  for await (const handoff of ofTask(handoffService, task_id, undefined)) {
+    if (!(await attachmentsOf(handoffService, handoff, who))?.includes(id)) continue;
+    await bus.reads.record(who, 'attachment', task_id);
+    return openAttachment(bus, id);
+  }
   throw noSuchAttachment();
 }

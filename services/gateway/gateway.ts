@@ -1,4 +1,5 @@
 import type { FastifyPluginAsync } from 'fastify';
+import { contentRoutes } from '../http/content-routes.ts';
 import type { Custodian } from './custody.ts';
 import type { HandoffService } from './handoff-service.ts';
 import { adminRoutes, type AdminOptions } from './routes/admin.ts';
@@ -7,7 +8,6 @@ import { batchRoute } from './routes/batch.ts';
 import { checkRoutes } from './routes/checks.ts';
 import { commandRoutes } from './routes/commands.ts';
 import { contactRoutes } from './routes/contacts.ts';
-import { contentRoutes } from './routes/contents.ts';
 import { custodyRoutes } from './routes/custody.ts';
 import { handoffRoutes } from './routes/handoffs.ts';
 import { ledgerProxy } from './routes/ledger-proxy.ts';

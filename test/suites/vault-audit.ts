@@ -170,6 +170,35 @@ export function vaultAuditSuite(cluster = undefined) {
     );
   });
 
+  if (cluster)
+    test('a ledger with no gateway beside it serves every auditor’s command, and records the reads', async () => {
+      const url = site.urlOf('ledger');
+      const atLedger = (...args) => run(args, { PASSDOWN_URL: url, PASSDOWN_KAFKA_BROKERS: '' });
+      const before = (await readsOf(max)).length;
+      await atLedger('ledger', 'export', '--out', at('own-export'));
+      await atLedger('ledger', 'export', '--subject', 'customer://Max Planck', '--out', at('own-subject'));
+      await atLedger('ledger', 'evidence', max.task_id, '--out', at('own-evidence'));
+      await atLedger('journal', '--out', at('own-journal'));
+      for (const name of ['export', 'subject', 'evidence'])
+        expect(textIn(at(`own-${name}`))).toContain('Statement of Max Planck');
+      expect(textIn(at('own-journal'))).toContain('Max Planck called us');
+      expect(await atLedger('ledger', 'show', max.task_id)).toContain('Pay Max Planck');
+      expect(await atLedger('ledger', 'search', '--task', max.task_id)).toContain('Pay Max Planck');
+      expect(await atLedger('replay', '--json')).toMatchObject({ source: 'server', ok: true, erased: 0 });
+      await site.post('agent:a', '/v1/outcomes', { request_id: max.request_id, correct: true });
+      expect(await atLedger('calibrate')).toContain('1 outcome(s) have no signals');
+      expect((await readsOf(max)).slice(before)).toEqual(
+        ['subject', 'evidence', 'story', 'search'].map((purpose) => `auditor ${purpose}`),
+      );
+      const { attachments } = (await site.read(max.request_id, 'agent:a')).hops[0].context;
+      for (const [method, path] of [
+        ['GET', `/v1/attachments/${attachments[0]}?purpose=export`],
+        ['POST', '/v1/contents'],
+        ['POST', '/v1/subjects/tasks'],
+      ])
+        expect(await site.call('agent:a', method, path, undefined, { url })).toMatchObject({ status: 403 });
+    });
+
   test('after an erasure, earlier proofs hold, replay finds no difference, and a new export drops the words', async () => {
     const [before, bundle] = [await auditor.checkpoints(), await auditor.evidence(ada.task_id)];
     expect(await site.post('admin', '/v1/erasures', { subject: 'customer://Ada Byron' })).toMatchObject({

@@ -5,8 +5,9 @@ import { showableTypeOf } from '../../../core/vault/file-types.ts';
 import type { ShownAttachment } from '../../../schemas/attachments.ts';
 import { PassdownError } from '../../../schemas/errors.ts';
 import type { Principal } from '../../../schemas/primitives.ts';
-import { attachmentsOf, noSuchAttachment, openAttachment } from '../attachments.ts';
-import { Downloads } from '../downloads.ts';
+import { Downloads } from '../../http/downloads.ts';
+import { noSuchAttachment, openAttachment } from '../../http/stored-files.ts';
+import { attachmentsOf } from '../attachments.ts';
 import type { Inbox } from './options.ts';
 import { EVERYONE } from './sessions.ts';
 
@@ -25,7 +26,7 @@ export function attachmentRoutes(app: FastifyInstance, { handoffService, session
 
   const describe = async (attachment_id: string): Promise<ShownAttachment> => {
     try {
-      const stored = await openAttachment(handoffService, attachment_id);
+      const stored = await openAttachment(handoffService.bus, attachment_id);
       const { value: start } = (await stored.bytes().next()) as { value?: Buffer };
       const type = start && showableTypeOf(start);
       return { ...stored.attachment, shown_as: !type ? 'download' : type === 'application/pdf' ? 'pdf' : 'image' };
@@ -45,7 +46,7 @@ export function attachmentRoutes(app: FastifyInstance, { handoffService, session
   app.get<Route>('/inbox/api/handoffs/:id/attachments/:attachment_id', options, async (request, reply) => {
     const { actor, params, query } = request;
     if (!(await idsIn(params.id, actor)).includes(params.attachment_id)) throw noSuchAttachment();
-    return downloads.send(reply, await openAttachment(handoffService, params.attachment_id), (start) => {
+    return downloads.send(reply, await openAttachment(handoffService.bus, params.attachment_id), (start) => {
       const type = query.download === undefined ? showableTypeOf(start) : undefined;
       return type ? { type, disposition: 'inline' } : { type: 'application/octet-stream', disposition: 'attachment' };
     });

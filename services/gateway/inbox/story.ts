@@ -21,7 +21,7 @@ import { PassdownError } from '../../../schemas/errors.ts';
 import type { Story } from '../../../schemas/inbox.ts';
 import { TaskQuery, type Evidence, type LedgerKey } from '../../../schemas/ledger.ts';
 import type { Actor } from '../../../schemas/primitives.ts';
-import { readContents } from '../audited-contents.ts';
+import { readContents } from '../../http/audited-contents.ts';
 import type { HandoffService } from '../handoff-service.ts';
 import { scanHandoffs } from '../listing.ts';
 import { ledgerReader, type LedgerReader } from './ledger-reader.ts';

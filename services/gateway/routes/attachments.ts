@@ -1,12 +1,10 @@
 import type { IncomingMessage } from 'node:http';
 import type { FastifyInstance, FastifyPluginAsync } from 'fastify';
-import { validate } from '../../../core/intake/faults.ts';
-import { DownloadQuery } from '../../../schemas/contents.ts';
 import { PassdownError } from '../../../schemas/errors.ts';
 import { ATTACHMENT_TOO_LARGE, MAX_ATTACHMENT_BYTES } from '../../../schemas/limits.ts';
 import { accessTo } from '../../http/access.ts';
+import { downloadRoute } from '../../http/content-routes.ts';
 import { findAttachment, upload } from '../attachments.ts';
-import { Downloads } from '../downloads.ts';
 import type { HandoffService } from '../handoff-service.ts';
 
 const MEDIA_TYPE = /^[a-z0-9][\w!#$&^.+-]{0,126}\/[a-z0-9][\w!#$&^.+-]{0,126}$/;
@@ -57,11 +55,5 @@ const uploadPlugin: FastifyPluginAsync<{ handoffService: HandoffService }> = asy
 
 export async function attachmentRoutes(app: FastifyInstance, handoffService: HandoffService): Promise<void> {
   await app.register(uploadPlugin, { handoffService });
-  const downloads = new Downloads(app);
-  const options = { ...accessTo('getAttachment'), exposeHeadRoute: false };
-  app.get<{ Params: { attachment_id: string } }>('/v1/attachments/:attachment_id', options, async (request, reply) => {
-    const { purpose } = validate(DownloadQuery, request.query);
-    const stored = await findAttachment(handoffService, request.actor, request.params.attachment_id, purpose);
-    return downloads.send(reply, stored, () => ({ type: stored.attachment.type, disposition: 'attachment' }));
-  });
+  downloadRoute(app, accessTo('getAttachment'), (who, id, purpose) => findAttachment(handoffService, who, id, purpose));
 }

@@ -1,22 +1,10 @@
 // What every route of the gateway shares.
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { parseStrictJson } from '../../../core/intake/strict-json.ts';
 import { PassdownError } from '../../../schemas/errors.ts';
 import type { Actor } from '../../../schemas/primitives.ts';
 import type { HandoffService, OnGone } from '../handoff-service.ts';
 
-/** Removes the body from the request and returns it, so that a long poll does not keep it in memory. */
-export function takeBody(request: FastifyRequest): Buffer {
-  const { body } = request;
-  request.body = undefined;
-  return Buffer.isBuffer(body) ? body : Buffer.alloc(0);
-}
-
-/** Takes the body, as strict JSON. An empty one counts as `{}`. */
-export function jsonBody(request: FastifyRequest): unknown {
-  const body = takeBody(request);
-  return body.length > 0 ? parseStrictJson(body) : {};
-}
+export { jsonBody, takeBody } from '../../http/body.ts';
 
 /** Authenticates a request again, for as long as it is open. */
 export function identifier(
