@@ -165,7 +165,7 @@ export class Client {
     return retrying(this.#retryMs, call.signal, (last) => {
       // A refusal is stored under its command's id, so only a new id gets a new decision.
       if (last?.status === 429) commandId = randomUUID();
-      return traceCall({ ...call, commandId }, send);
+      return traceCall({ commandId, ...call }, send);
     });
   }
 }

@@ -54,7 +54,7 @@ export class EventsReader {
       position = offset + 1;
       if (decision && extendsChain(tip, decision)) {
         tip = tipAfter(decision);
-        winners.push({ ...decision, offset });
+        winners.push({ offset, ...decision });
         this.#recent.set(decision.command_offset, decision.hash);
         this.#recent.delete(decision.command_offset - REMEMBERED_WINNERS);
       } else if (!decision || (this.#recent.get(decision.command_offset) ?? decision.hash) !== decision.hash) {

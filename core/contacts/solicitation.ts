@@ -31,6 +31,8 @@ const TOPIC =
 const REPORTED =
   "(?:not|n't|never|(?<!you) to|\\b(?:they|he|she|who|users?|customers?|(?:should|shall|may|can|do) (?:i|we)))";
 const ASKING = `\\b(?:(?<!${REPORTED} )(?:${ASKS})|(?:${ASKS})(?= your))`;
+/** Far quicker than the whole pattern, and most texts end here. */
+const NAMES_SECRET = /pass|pin|otp|cv[vc]|code|key|token|phrase|number|details/;
 const ASKS_FOR_SECRET = new RegExp(`${ASKING} ${OWNER}(?:${SECRET})\\b(?!'s| (?:${TOPIC}))`);
 
 export const SOLICITATION = 'asks for a password, a one-time code, a key or payment data, which is never allowed';
@@ -41,7 +43,7 @@ export function asksForSecret(text: string): boolean {
     .toLowerCase()
     .replace(/\p{Cf}/gu, '')
     .replaceAll('’', "'");
-  return ASKS_FOR_SECRET.test(plain.replace(/[\s_-]+/g, ' '));
+  return NAMES_SECRET.test(plain) && ASKS_FOR_SECRET.test(plain.replace(/[\s_-]+/g, ' '));
 }
 
 export function refuseSolicitation({

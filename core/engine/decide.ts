@@ -120,7 +120,7 @@ export function decide(
 ): RuleResult {
   const { command, offset, now } = context;
   const unread = new Map<string, Unread>();
-  const d = new DecisionBuilder(state, { ...context, unread }, command);
+  const d = new DecisionBuilder(state, { command, offset, now, unread }, command);
   const stored = state.get('reply', command.id);
   d.emit('command.received', { offset, command });
 

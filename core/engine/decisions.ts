@@ -78,8 +78,11 @@ function encode(fields: Omit<Decision, 'hash'>, commandText: string): { text: st
   );
   const head = `{"command_offset":${command_offset},"events":[`;
   const tail = canonical(rest).slice(1);
-  const hash = sha256(`${head}${texts.join(',')}],${tail}`);
-  return { hash, text: `${head}\n${texts.join(',\n')}\n],"hash":"${hash}",${tail}` };
+  // One join copies the events once. A template around it would copy them again.
+  const around = (before: string, between: string, after: string): string =>
+    [...texts.flatMap((text, index) => [index === 0 ? before : between, text]), after].join('');
+  const hash = sha256(around(head, ',', `],${tail}`));
+  return { hash, text: around(`${head}\n`, ',\n', `\n],"hash":"${hash}",${tail}`) };
 }
 
 function recorded(result: RuleResult, tip: Tip, record: CommandRecord, time: string): Proposed {
@@ -92,7 +95,7 @@ function recorded(result: RuleResult, tip: Tip, record: CommandRecord, time: str
     reply: result.reply,
   } as const;
   const { text, hash } = encode(fields, record.text);
-  return { decision: { ...fields, hash }, text, state: result.state, fault: result.fault };
+  return { decision: { hash, ...fields }, text, state: result.state, fault: result.fault };
 }
 
 /**

@@ -12,6 +12,7 @@ import { evolveLoad } from '../handoffs/load.ts';
 import { membersAfter } from '../installation/member-state.ts';
 import { absencesAfter, suspensionsAfter } from '../installation/suspension-state.ts';
 import { evolveCustody } from '../vault/custody.ts';
+import { merged } from './merged.ts';
 import { revisionsAfter } from './revisions.ts';
 import { revisionOf, Draft, type HandoffState, type TaskState } from './state.ts';
 
@@ -93,7 +94,6 @@ function changeOf(state: Draft, handoff: HandoffState, event: Event): Partial<Ha
       const ended_under = state.get('suspensions', '')?.version;
       const lapsed = status === 'expired' ? lapseAttempts(handoff, event) : undefined;
       return {
-        ...lapsed,
         status,
         ending: event.data,
         ended_under,
@@ -101,6 +101,7 @@ function changeOf(state: Draft, handoff: HandoffState, event: Event): Partial<Ha
         lease: undefined,
         step_deadline: undefined,
         next_steps: [],
+        ...lapsed,
       };
     }
     case 'callback.postponed':
@@ -123,21 +124,24 @@ function countWaiting(waiting: TaskState['waiting'], agent: string, change: numb
 
 function accept(state: Draft, { request_id = '', task_id = '', actor, at, data }: Event<'handoff.accepted'>): void {
   const task = state.get('task', task_id);
-  state.set('handoff', request_id, {
-    ...data,
+  state.set(
+    'handoff',
     request_id,
-    task_id,
-    source_agent: actor.id,
-    previous_in_task: task?.last_request_id,
-    status: 'accepted',
-    accepted_under: state.get('suspensions', '')?.version,
-    created_at: at,
-    updated_at: at,
-    hops: [],
-    next_steps: [],
-    signoffs: [],
-    attempts: [],
-  });
+    merged(data, {
+      request_id,
+      task_id,
+      source_agent: actor.id,
+      previous_in_task: task?.last_request_id,
+      status: 'accepted' as const,
+      accepted_under: state.get('suspensions', '')?.version,
+      created_at: at,
+      updated_at: at,
+      hops: [],
+      next_steps: [],
+      signoffs: [],
+      attempts: [],
+    }),
+  );
   state.set('task', task_id, {
     last_hop_hash: task?.last_hop_hash ?? null,
     last_request_id: request_id,
@@ -149,7 +153,7 @@ function evolveHandoff(state: Draft, event: Event): void {
   const handoff = event.request_id === undefined ? undefined : state.get('handoff', event.request_id);
   const change = handoff && changeOf(state, handoff, event);
   if (!change) return;
-  const changed = { ...handoff, ...change, updated_at: event.at };
+  const changed = Object.assign({}, handoff, change, { updated_at: event.at });
   if (change.ending) changed.ended_at = event.at;
   if (change.signoffs) changed.revisions = revisionsAfter(handoff, event);
   state.set('handoff', handoff.request_id, changed);
@@ -161,11 +165,10 @@ function evolveHandoff(state: Draft, event: Event): void {
     handoff.task_id,
     event.type === 'hop.added'
       ? { ...task, last_hop_hash: event.data.hop.hash }
-      : {
-          ...task,
+      : merged(task, {
           waiting: countWaiting(task.waiting, handoff.source_agent, -1),
           ended_at: event.rules_version > 1 ? event.at : undefined,
-        },
+        }),
   );
 }
 

@@ -41,11 +41,11 @@ export function readDecision(text: string): RawDecision | undefined {
   if (!fields || sha256(`${head}${middle.join('')}],${tail.slice(HASH_MEMBER_LENGTH)}`) !== fields.hash)
     return undefined;
   const { events, ...rest } = fields as Decision;
-  return { ...rest, eventTexts: middle.map((line, index) => (index < middle.length - 1 ? line.slice(0, -1) : line)) };
+  return { eventTexts: middle.map((line, index) => (index < middle.length - 1 ? line.slice(0, -1) : line)), ...rest };
 }
 
 export function parseEvents({ eventTexts, ...rest }: RawDecision): Decision {
-  return { ...rest, events: eventTexts.map((text) => JSON.parse(text) as Event) };
+  return { events: eventTexts.map((text) => JSON.parse(text) as Event), ...rest };
 }
 
 /** The events of a decision that is known to have won, without the first, which quotes the command and can be large. */

@@ -1,8 +1,9 @@
 import type { Hop } from '../../schemas/handoff.ts';
 import { hashOf } from '../engine/canonical.ts';
+import { merged } from '../engine/merged.ts';
 
 export function hopHashOf(hop: Omit<Hop, 'hash'>): string {
-  return hashOf({ ...hop, hash: undefined, context: undefined });
+  return hashOf(merged(hop, { hash: undefined, context: undefined }));
 }
 
 /**

@@ -7,6 +7,7 @@ import { confidenceOf } from '../checks/confidence.ts';
 import { checkBehind } from '../checks/rules.ts';
 import { hashOf } from '../engine/canonical.ts';
 import type { DecisionBuilder } from '../engine/decision-builder.ts';
+import { merged } from '../engine/merged.ts';
 import { later } from '../engine/time.ts';
 import { asHolder } from './access.ts';
 import { actionHashOf } from './ids.ts';
@@ -77,7 +78,7 @@ export function request(
     scope: sealed?.scope,
     long_question: sealed?.long_question,
   });
-  const plan = planFor(d.policy, { ...d.handoff, open: d.open }, d.has('routes_match_any_spelling'));
+  const plan = planFor(d.policy, { open: d.open, ...d.handoff }, d.has('routes_match_any_spelling'));
   if (plan.supervised && body.safe_default !== undefined) {
     throw new PassdownError(
       'invalid_request',
@@ -86,7 +87,7 @@ export function request(
     );
   }
   recordJudgment(d, plan);
-  startStep(d, { ...plan, resetsExpiry: true }, commandPayload(d, signals));
+  startStep(d, merged(plan, { resetsExpiry: true }), commandPayload(d, signals));
   checkOpenLimits(d);
   return worker ? grantToWorker(d, worker) : {};
 }

@@ -5,6 +5,7 @@ import type { Step } from '../../schemas/policy.ts';
 import { wantContacts } from '../contacts/want.ts';
 import { hashOf } from '../engine/canonical.ts';
 import type { DecisionBuilder } from '../engine/decision-builder.ts';
+import { merged } from '../engine/merged.ts';
 import { currentHop } from '../engine/state.ts';
 import { later } from '../engine/time.ts';
 import { afterStepTime } from '../schedule/working-hours.ts';
@@ -64,7 +65,7 @@ export function startStep(d: DecisionBuilder, plan: StepPlan, payload: HopPayloa
   };
   const after = (duration?: string): string | undefined => duration && afterStepTime(d.policy, step, d.now, duration);
   d.emit('hop.added', {
-    hop: { ...fields, hash: hopHashOf(fields) },
+    hop: merged(fields, { hash: hopHashOf(fields) }),
     context: payload.context,
     step,
     next_steps,

@@ -1,6 +1,7 @@
 // Which of a plan's steps can run now, and on what terms. Passing a step over never lowers the oversight.
 import type { Step } from '../../schemas/policy.ts';
 import type { DecisionBuilder } from '../engine/decision-builder.ts';
+import { merged } from '../engine/merged.ts';
 import { currentHop, type HandoffState } from '../engine/state.ts';
 import { groupsOf } from '../policy/groups.ts';
 import { awayUntil, isSuspended, type PolicyInForce } from '../policy/in-force.ts';
@@ -106,7 +107,7 @@ function choose(d: DecisionBuilder, plan: StepPlan): UsableSteps & { passedOver:
   });
   const passedOver = planned.slice(0, first < 0 ? undefined : first).filter(({ agent }) => agent === undefined);
   const found = { why: [...notes].join('; '), isFallback: false, waits: false, passedOver };
-  if (first >= 0) return { ...found, steps: planned.slice(first) };
+  if (first >= 0) return { steps: planned.slice(first), ...found };
 
   const { fallback } = d.policy;
   const note = fallback && whyNotEligible(d, fallback);
@@ -135,7 +136,7 @@ function shape(
   // A reassignment names its person itself, and the request's `recipient` must not take it back.
   const human =
     narrowed && !('keptDeadline' in plan) && !awayUntil(d.policy, recipient, d.now) ? recipient : step.human;
-  return { ...step, human, mode: supervised ? 'supervised' : (step.mode ?? 'warm') };
+  return merged(step, { human, mode: supervised ? 'supervised' : (step.mode ?? 'warm') });
 }
 
 /** The plan's steps from the first that can run, or else the fallback. None if the handoff has nowhere to go. */
@@ -146,11 +147,10 @@ export function usableSteps(d: DecisionBuilder, plan: StepPlan): UsableSteps {
     : undefined;
   const asked = d.handoff.judged?.verdict === 'ask' ? 'the policy asks about this action' : undefined;
   const supervised = mustBeSupervised(d.policy, d.handoff) ?? plan.supervised ?? asked ?? inherited;
-  const terms = {
-    ...plan,
+  const terms = merged(plan, {
     minApprovals: Math.max(plan.minApprovals ?? 1, approvalsOf(passedOver)),
     exclude: excludeOf([plan, ...passedOver]),
-  };
+  });
   return {
     steps: steps
       .map((step) => shape(d, step, supervised !== undefined, terms))

@@ -4,6 +4,7 @@ import type { Command } from '../../schemas/commands.ts';
 import type { Handoff, HopContext } from '../../schemas/handoff.ts';
 import type { Principal } from '../../schemas/primitives.ts';
 import type { ToolVerdict } from '../../schemas/tools.ts';
+import { merged } from '../engine/merged.ts';
 import type { HandoffState } from '../engine/state.ts';
 import { inFieldOrder } from '../forms/order.ts';
 import type { PolicyInForce } from '../policy/in-force.ts';
@@ -40,7 +41,7 @@ export function payloadOffsets({ command_offset, hops, ending }: HandoffState): 
 
 function contextAt(payloads: Payloads, offset: number | undefined): HopContext | undefined {
   const command = offset === undefined ? undefined : payloads.get(offset);
-  return command && { ...(command.body as { context?: HopContext }).context, salt: command.context?.salt };
+  return command && { salt: command.context?.salt, ...(command.body as { context?: HopContext }).context };
 }
 
 function lastTraceparent(payloads: Payloads): string | undefined {
@@ -50,7 +51,11 @@ function lastTraceparent(payloads: Payloads): string | undefined {
 }
 
 /** The action as an agent last sent it, if a person has edited it since. */
-function requestedAction({ action, action_hash, hops }: HandoffState, payloads: Payloads): Action | undefined {
+function requestedAction(
+  { action_hash, hops }: HandoffState,
+  action: Action | undefined,
+  payloads: Payloads,
+): Action | undefined {
   if (!action?.editable?.length) return undefined;
   const bodies = hops.map(({ context }) => ('inline' in context ? {} : payloads.get(context.command_offset)?.body));
   const requested = (bodies as ({ action?: Action } | undefined)[]).findLast((body) => body?.action)?.action;
@@ -84,11 +89,11 @@ export function viewFor(
     answer_schema: inFieldOrder(handoff.answer_schema, handoff.field_order),
     action,
     action_hash,
-    requested_action: payloads && requestedAction({ ...handoff, action }, payloads),
+    requested_action: payloads && requestedAction(handoff, action, payloads),
     pointers: contexts && [...new Set(contexts.flatMap((context) => context?.pointers ?? []))],
     hops: handoff.hops.map(({ hop }, index) => {
       const context = contexts?.[index];
-      return { ...hop, context: context && access === 'cold' ? { pointers: context.pointers ?? [] } : context };
+      return merged(hop, { context: context && access === 'cold' ? { pointers: context.pointers ?? [] } : context });
     }),
     created_at: handoff.created_at,
     last_updated_at: handoff.updated_at,

@@ -114,6 +114,13 @@ export function refusal({ path, message }: Fault, code = 'invalid_request'): Pas
 /** The shortest list that is checked an item at a time, because zod would collect a fault for each of a million. */
 const LONG_LIST = 1000;
 
+function hasLongList(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  if (Array.isArray(value)) return value.length >= LONG_LIST || value.some(hasLongList);
+  for (const key in value) if (hasLongList((value as Record<string, unknown>)[key])) return true;
+  return false;
+}
+
 function checkLongLists(schema: z.core.$ZodType, value: unknown, path: Fault['path']): void {
   if (typeof value !== 'object' || value === null) return;
   if (schema instanceof z.ZodOptional) return checkLongLists(schema.unwrap(), value, path);
@@ -136,7 +143,7 @@ function checkLongLists(schema: z.core.$ZodType, value: unknown, path: Fault['pa
 
 /** Returns the value itself, not zod's copy, which would lose a `__proto__` key. */
 export function validate<T extends z.ZodType>(schema: T, value: unknown): z.infer<T> {
-  checkLongLists(schema, value, []);
+  if (hasLongList(value)) checkLongLists(schema, value, []);
   const { error } = schema.safeParse(value);
   if (error) throw refusal(faultsOf(schema, value, error)[0] as Fault);
   return value as z.infer<T>;

@@ -3,10 +3,11 @@ import type { Command } from '../../schemas/commands.ts';
 /** About how much memory V8 spends on an empty object, which is three bytes of JSON. */
 const CONTAINER_BYTES = 64;
 
-function containersIn(value: object): number {
+function containersIn(value: unknown): number {
+  if (typeof value !== 'object' || value === null) return 0;
   let count = 1;
-  for (const member of Array.isArray(value) ? value : Object.values(value))
-    if (typeof member === 'object' && member !== null) count += containersIn(member as object);
+  if (Array.isArray(value)) for (const item of value) count += containersIn(item);
+  else for (const key in value) count += containersIn((value as Record<string, unknown>)[key]);
   return count;
 }
 

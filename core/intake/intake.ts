@@ -154,7 +154,7 @@ export function intake(
 
   // Each part is made canonical once, and then serves the salted hash, the content hash and the record.
   const parts = body.context && members(body.context);
-  const bodyText = canonical(values ? logged : { ...body, context: parts });
+  const bodyText = canonical(values || !parts ? logged : { ...body, context: parts });
   refusePointers(values ? canonical(replaceContents(type, body, () => '')) : bodyText);
   const bytes = Buffer.byteLength(bodyText) + Math.max(0, values?.extraBytes ?? 0);
   if (bytes > MAX_HANDOFF_BYTES) throw tooLarge();
@@ -163,7 +163,7 @@ export function intake(
   // A check's id shows its command's id to the agent, which could work out from the nonce whether it was sampled.
   const fresh = type === 'check.request' ? sha256(nonce).slice(0, 32) : nonce;
   // A guess could be checked against a hash of what was shown, or against a context's hash with its salt.
-  const context = parts && { salt: hidden(salt), hash: hashOf({ ...parts, salt }) };
+  const context = parts && { salt: hidden(salt), hash: hashOf({ salt, ...parts }) };
   const shown = shown_hash && hidden(shown_hash);
   const contents = values?.contents.size ? values.contents : undefined;
   const sealed = contents && sealing && { scope: sealing.scope, long_question: isLongQuestion(body) || undefined };

@@ -48,7 +48,7 @@ export class HttpBatcher<T> {
     if (this.#queue.length === MAX_BATCH_CALLS || this.#length > MAX_BATCH_LENGTH) this.#flush();
     this.#length += call.body.length;
     return new Promise((resolve, reject) => {
-      if (this.#queue.push({ ...call, resolve, reject }) === 1) setImmediate(this.#flush);
+      if (this.#queue.push({ resolve, reject, ...call }) === 1) setImmediate(this.#flush);
     });
   }
 

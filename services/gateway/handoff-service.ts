@@ -98,7 +98,7 @@ export class HandoffService {
     const policy = await this.policy();
     this.#rates.count(submission, policy, this.bus.runtime.monotonic());
     this.requireRoom(actor);
-    const prepared = await this.admit({ ...submission, shown_hash }, policy);
+    const prepared = await this.admit(signs ? { ...submission, shown_hash } : submission, policy);
     const reply = await this.#perCaller.take(actor, footprintOf(prepared.command), () => this.submitPrepared(prepared));
     const data = type === 'check.request' ? await this.bus.contents.check(reply.data as CheckResult) : reply.data;
     return { request_id: prepared.command.request_id as string, reply: data ? { ...reply, data } : reply };

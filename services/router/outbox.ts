@@ -3,6 +3,7 @@ import type { AgentTopics } from '../../bus/log/agent-topics.ts';
 import { groupBy } from '../../bus/log/batches.ts';
 import type { Position } from '../../bus/log/position.ts';
 import { WHOLE_ROW_BYTES } from '../../bus/store/outline.ts';
+import { merged } from '../../core/engine/merged.ts';
 import type { OutboxRecord } from '../../core/engine/outbox-records.ts';
 import { viewFor } from '../../core/handoffs/view.ts';
 import { bytesBehind } from '../../core/vault/pointers.ts';
@@ -56,7 +57,9 @@ export class Outbox {
     const records: AgentRecord[] = [];
     for (const { record, handoff, full } of outboxRecords) {
       const payloads = handoff && full ? await this.#bus.payloads.of(handoff) : undefined;
-      records.push({ ...record, handoff: handoff && viewFor(handoff, { kind: 'agent', id: agent }, policy, payloads) });
+      records.push(
+        merged(record, { handoff: handoff && viewFor(handoff, { kind: 'agent', id: agent }, policy, payloads) }),
+      );
     }
     const behind = await this.#redelivery.isBehind(agent);
     const end = await this.#topics.send(policy, { agent, partition: this.#partition, behind }, records);
