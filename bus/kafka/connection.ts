@@ -6,8 +6,8 @@ import { errorTypeOf } from './client.ts';
 import { newCluster, sever } from './kafkajs-internals.ts';
 
 const TIMEOUT_MS = 6000;
-const NEXT_SEED_AFTER_MS = 750;
-const SEEDS_TRIED = 3;
+/** The pauses between attempts to connect. The last two are for a network that heals meanwhile. */
+const NEXT_SEED_AFTER_MS = [750, 750, 1500, 1500];
 
 /** A frozen broker accepts a connection and says nothing, so the next seed is tried beside it. The first one wins. */
 async function connectCluster(kafka: Kafka, dropped: AbortSignal): Promise<Cluster> {
@@ -19,13 +19,14 @@ async function connectCluster(kafka: Kafka, dropped: AbortSignal): Promise<Clust
   };
   dropped.addEventListener('abort', () => keepOnly());
   const winner = await new Promise<Cluster>((resolve, reject) => {
-    const attempt = (left: number): void => {
-      if (left > 0) timer = setTimeout(attempt, NEXT_SEED_AFTER_MS, left - 1).unref();
+    const attempt = (): void => {
+      const pauseMs = NEXT_SEED_AFTER_MS[tried.length];
+      if (pauseMs) timer = setTimeout(attempt, pauseMs).unref();
       const cluster = newCluster(kafka);
       tried.push(cluster);
       cluster.connect().then(() => resolve(cluster), reject);
     };
-    attempt(SEEDS_TRIED - 1);
+    attempt();
   });
   keepOnly(winner);
   return winner;
@@ -63,7 +64,8 @@ export class Connections {
 interface Sockets {
   ready: Promise<Cluster>;
   topics: Set<string>;
-  users: number;
+  /** For each exchange that is under way, the function that fails it. */
+  users: Set<(error: Error) => void>;
   /** When they were opened, or an exchange on them last succeeded. */
   workedAt: number;
   dropped: AbortController;
@@ -99,14 +101,12 @@ export class Connection {
       return result;
     };
     let abandon!: (error: Error) => void;
-    const timer = setTimeout(() => {
-      abandon(new Error(`Kafka did not answer in ${this.#timeoutMs / 1000} s`));
-      this.#onSilence(performance.now() - this.#timeoutMs / 2);
-    }, this.#timeoutMs);
-    current.users++;
+    // After a stall of this process the timer fires first. An answer that came meanwhile is read before the verdict.
+    const timer = setTimeout(() => setImmediate(() => this.#timeOut(current, abandon)), this.#timeoutMs);
     try {
       return await new Promise<T>((resolve, reject) => {
         this.#abandon.add((abandon = reject));
+        current.users.add(abandon);
         run().then(resolve, reject);
       });
     } catch (error) {
@@ -115,14 +115,24 @@ export class Connection {
     } finally {
       clearTimeout(timer);
       this.#abandon.delete(abandon);
-      if (--current.users === 0 && this.#current !== current) current.dropped.abort();
+      current.users.delete(abandon);
+      if (current.users.size === 0 && this.#current !== current) current.dropped.abort();
     }
+  }
+
+  /** On sockets that answer nobody, later exchanges fail with the first. Each would otherwise wait as long again. */
+  #timeOut({ users, workedAt }: Sockets, abandon: (error: Error) => void): void {
+    if (!users.has(abandon)) return;
+    const since = performance.now() - this.#timeoutMs / 2;
+    const error = new Error(`Kafka did not answer in ${this.#timeoutMs / 1000} s`);
+    for (const fail of workedAt > since ? [abandon] : users) fail(error);
+    this.#onSilence(since);
   }
 
   /** The next exchange gets new sockets, unless these have worked since. Those under way go on. */
   replaceIfQuietSince(since: number): void {
     if (!this.#current || this.#current.workedAt > since) return;
-    if (this.#current.users === 0) this.#current.dropped.abort();
+    if (this.#current.users.size === 0) this.#current.dropped.abort();
     this.#current = undefined;
   }
 
@@ -135,7 +145,7 @@ export class Connection {
   #connect(): Sockets {
     const dropped = new AbortController();
     const ready = connectCluster(this.#kafka, dropped.signal);
-    return { ready, topics: new Set(), users: 0, workedAt: performance.now(), dropped };
+    return { ready, topics: new Set(), users: new Set(), workedAt: performance.now(), dropped };
   }
 }
 
