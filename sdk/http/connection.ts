@@ -1,4 +1,5 @@
 // node:http and not fetch, which costs several times as much for each call and gives up on a long poll by itself.
+import { setMaxListeners } from 'node:events';
 import type { Agent, IncomingMessage } from 'node:http';
 import { PassdownError, type ErrorBody } from '../../schemas/errors.ts';
 
@@ -26,6 +27,8 @@ export const WAIT_SECONDS = 8;
 const SILENCE_MS = 12_000;
 /** For the command line's streams and slow commands, and for a large body, which a busy gateway takes in its turn. */
 export const PATIENT_SILENCE_MS = 60_000;
+/** After a silence, how often a new connection asks whether the server is back. */
+const ASK_AGAIN_MS = 1500;
 const LARGE_BODY_LENGTH = 512 * 1024;
 
 function textOf(response: IncomingMessage): Promise<string> {
@@ -64,6 +67,9 @@ export class HttpConnection {
   readonly #authorization: string;
   readonly #agent: Agent;
   #closed = false;
+  /** Whether a call has met silence, and the server has not been asked since. */
+  #inDoubt = false;
+  #asking: Promise<void> | undefined;
 
   constructor(
     { url = process.env.PASSDOWN_URL || 'http://127.0.0.1:8080', token = process.env.PASSDOWN_TOKEN }: HttpSettings,
@@ -88,10 +94,42 @@ export class HttpConnection {
   }
 
   /** The response of a call that succeeded, still to be read. */
-  async open({ method, path, body, headers, signal }: HttpCall): Promise<IncomingMessage> {
+  async open(call: HttpCall): Promise<IncomingMessage> {
+    if (this.#inDoubt) await this.#untilHeard(call.signal);
+    const response = await this.#request(call);
+    const status = response.statusCode ?? 0;
+    if (status >= 300) throw errorOf(status, await textOf(response), retryAfterOf(response));
+    return response;
+  }
+
+  /** A call that is sent while the network is still cut would wait out a whole silence more, even if it heals at once. */
+  async #untilHeard(signal: AbortSignal | undefined): Promise<void> {
+    if (signal?.aborted) return;
+    let stop = (): void => {};
+    await new Promise<void>((resolve, reject) => {
+      signal?.addEventListener('abort', (stop = () => resolve()));
+      (this.#asking ??= this.#ask().finally(() => (this.#asking = undefined))).then(resolve, reject);
+    }).finally(() => signal?.removeEventListener('abort', stop));
+  }
+
+  /** Any answer will do. Each question stays open beside the later ones, so a server that is only slow is heard too. */
+  async #ask(): Promise<void> {
+    const over = new AbortController();
+    setMaxListeners(0, over.signal);
+    const call = { method: 'GET', path: '/healthz', signal: over.signal } as const;
+    let timer: NodeJS.Timeout | undefined;
+    await new Promise((resolve, reject) => {
+      const ask = (): void => void this.#request(call).then(resolve, reject);
+      timer = setInterval(ask, ASK_AGAIN_MS);
+      ask();
+    }).finally(() => (clearInterval(timer), over.abort()));
+    this.#inDoubt = false;
+  }
+
+  async #request({ method, path, body, headers, signal }: HttpCall): Promise<IncomingMessage> {
     if (this.#closed) throw new Error('The client is closed');
     const { protocol, hostname, port, pathname, host } = this.#base;
-    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+    return new Promise<IncomingMessage>((resolve, reject) => {
       const request = http.request({
         agent: this.#agent,
         protocol,
@@ -113,6 +151,7 @@ export class HttpConnection {
       signal?.addEventListener('abort', abort);
       request.on('close', () => signal?.removeEventListener('abort', abort));
       request.on('response', resolve).on('timeout', () => {
+        this.#inDoubt = true;
         request.destroy(new Error('no answer'));
         // What silenced this connection has probably silenced the idle ones, and each would cost another wait.
         for (const idle of Object.values(this.#agent.freeSockets).flat()) idle?.destroy();
@@ -123,9 +162,6 @@ export class HttpConnection {
       });
       request.end(body);
     });
-    const status = response.statusCode ?? 0;
-    if (status >= 300) throw errorOf(status, await textOf(response), retryAfterOf(response));
-    return response;
   }
 
   async json<T>(call: HttpCall): Promise<T> {

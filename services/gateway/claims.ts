@@ -31,14 +31,14 @@ export class Claimer {
     if (!repeatKey) return this.#find(actor, wanted, onGone, recheck);
     const held = this.#recent.recall(actor.id, repeatKey).slice(0, wanted.max ?? 1);
     const renewed = await Promise.all(held.map(([id, lease]) => this.#take(actor, id, wanted.lease_seconds, lease)));
-    let grants = await this.grantsOf(
+    const grants = await this.grantsOf(
       actor,
       renewed.filter((lease) => lease !== undefined),
     );
-    if (grants.length === 0) grants = await this.#find(actor, wanted, onGone, recheck);
-    const leases = grants.map(({ handoff, lease }): HeldLease => [handoff.request_id, lease]);
-    if (leases.length > 0) this.#recent.remember(actor.id, repeatKey, leases);
-    return grants;
+    if (grants.length > 0) return grants;
+    return this.#find(actor, wanted, onGone, recheck, (leases) => {
+      if (leases.length > 0) this.#recent.remember(actor.id, repeatKey, leases);
+    });
   }
 
   async #find(
@@ -46,6 +46,7 @@ export class Claimer {
     { max = 1, wait_seconds = 0, lease_seconds }: Claims,
     onGone: OnGone,
     recheck: Recheck,
+    remember?: (leases: HeldLease[]) => void,
   ): Promise<Grant[]> {
     const { bus, waitingWorkers } = this.#handoffService;
     const { runtime, notices } = bus;
@@ -64,7 +65,10 @@ export class Claimer {
         requireNotSuspended(await this.#handoffService.policy(), actor);
         const ids = await this.waitingFor(actor, max, lost);
         if (ids.length > 0) {
-          const grants = await this.grantsOf(actor, await this.claimSome(actor, ids, lease_seconds, lost));
+          const leases = await this.claimSome(actor, ids, lease_seconds, lost);
+          // Before the views, which fail while the store or the vault is away.
+          remember?.(leases);
+          const grants = await this.grantsOf(actor, leases);
           if (grants.length > 0) return grants;
           continue;
         }
@@ -78,7 +82,8 @@ export class Claimer {
         if (gone) break;
         await recheck();
         const grants = await this.grantsOf(actor, places.granted);
-        places.takeGranted();
+        const granted = places.takeGranted();
+        remember?.(granted);
         if (grants.length > 0) return grants;
         lost.clear();
       }

@@ -144,6 +144,38 @@ describe.concurrent('a silent connection', () => {
     },
   );
 
+  it('to a gateway that stays silent is followed by one new connection after another', async ({ own, expect }) => {
+    const site = await own(Site.start({ policy: POLICY }));
+    const proxy = await own(startSilentProxy(site.ports.all));
+    const solver = await own(new Passdown({ url: `http://${proxy.address}`, token: site.token('agent:b') }));
+    proxy.cut();
+    solver.work(clear);
+    // A worker has one claim at a time, so these are questions to the gateway. None waits for the one before to fail.
+    await expect.poll(proxy.silenced).toBeGreaterThan(1);
+    proxy.heal();
+    const source = await site.agent('a');
+    expect(await soon(source.handoff(someWork()))).toMatchObject({ choice: 'clear' });
+    await expect.poll(proxy.silenced).toBe(0);
+  });
+
+  it('to the vault costs no lease: the repeat of a claim gets the work', async ({ own, expect }) => {
+    const url = new URL(stack.PASSDOWN_VAULT_URL);
+    const proxy = await own(startSilentProxy(Number(url.port)));
+    url.host = proxy.address;
+    const cluster = { ...stack, PASSDOWN_VAULT_URL: url.href };
+    const site = await own(Site.start({ policy: `${POLICY}\nvault: {}`, cluster, names: ['all'] }));
+    const { request_id } = await site.request('a', someWork());
+    // A new process has none of the contents at hand.
+    await site.replace('all');
+    const claim = () =>
+      site.call('agent:b', 'POST', '/v1/claims', { lease_seconds: 3600 }, { headers: { 'idempotency-key': 'one' } });
+
+    proxy.cut();
+    await expect.poll(claim).toMatchObject(unavailable(/The vault cannot be reached/));
+    proxy.heal();
+    await expect.poll(claim, { interval: 500 }).toMatchObject({ body: { claims: [{ handoff: { request_id } }] } });
+  });
+
   it('to the ledger gives 503, whether it is frozen or stops within an answer', async ({ own, expect }) => {
     let proxy;
     const before = async ({ ports, env }) => {
