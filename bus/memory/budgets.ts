@@ -6,15 +6,20 @@ import { FairQueue, type EndTurn } from './fair-queue.ts';
 
 /** Work of up to this size never waits behind larger work. */
 export const SMALL_WORK_BYTES = MAX_BATCH_BYTES;
+/**
+ * A large turn blocks the event loop, and a small command needs the loop about ten times on its way. With no rest
+ * between large turns it would wait for one of them each time.
+ */
+export const REST_SHARE = 0.25;
 
 /** One queue for small work, and one with room for a single handoff of the largest size. */
 export class Budget {
   readonly #small: FairQueue;
   readonly #large: FairQueue;
 
-  constructor(runtime: Runtime, smallBytes: number) {
+  constructor(runtime: Runtime, smallBytes: number, restShare = 0) {
     this.#small = new FairQueue(runtime, smallBytes);
-    this.#large = new FairQueue(runtime, MAX_HANDOFF_BYTES);
+    this.#large = new FairQueue(runtime, MAX_HANDOFF_BYTES, MAX_HANDOFF_BYTES, restShare);
   }
 
   enter(owner: string, bytes: number, signal?: AbortSignal): Promise<EndTurn> {
@@ -45,9 +50,10 @@ export interface Budgets {
 
 export function budgetsOf(runtime: Runtime): Budgets {
   return {
-    intake: new Budget(runtime, 2 * SMALL_WORK_BYTES),
+    intake: new Budget(runtime, 2 * SMALL_WORK_BYTES, REST_SHARE),
+    // The router does not rest, because a partition's small commands wait behind its large ones.
     router: new Budget(runtime, 4 * SMALL_WORK_BYTES),
-    views: new Budget(runtime, 2 * SMALL_WORK_BYTES),
+    views: new Budget(runtime, 2 * SMALL_WORK_BYTES, REST_SHARE),
     rows: new Budget(runtime, SMALL_WORK_BYTES),
     // The ledger parses no event.
     ledger: new Budget(runtime, 8 * SMALL_WORK_BYTES),

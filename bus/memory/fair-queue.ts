@@ -2,6 +2,10 @@ import type { Runtime } from '../runtime.ts';
 
 /** Long enough for the event loop to poll its sockets between two turns. */
 const PAUSE_MS = 2;
+/** A turn that took longer was waiting for something, and the event loop was free meanwhile. */
+const MAX_REST_MS = 250;
+
+type Timing = Pick<Runtime, 'setTimer' | 'monotonic'>;
 
 /** Ends a turn. A second call does nothing. */
 export type EndTurn = () => void;
@@ -17,7 +21,8 @@ interface Waiter {
  * and the event loop has served others.
  */
 export class FairQueue {
-  readonly #runtime: Pick<Runtime, 'setTimer'>;
+  readonly #runtime: Timing;
+  readonly #restShare: number;
   readonly #most: { all: number; each: number };
   /** By owner, in the order in which they are served. */
   readonly #waiting = new Map<string, Set<Waiter>>();
@@ -25,8 +30,9 @@ export class FairQueue {
   readonly #ended: [owner: string, bytes: number][] = [];
   #used = 0;
 
-  /** `each` is the most bytes for one owner. */
-  constructor(runtime: Pick<Runtime, 'setTimer'>, all: number, each = all) {
+  /** `each` is the most bytes for one owner. After a turn its bytes rest for `restShare` of the time that it took. */
+  constructor(runtime: Timing, all: number, each = all, restShare = 0) {
+    this.#restShare = restShare;
     this.#runtime = runtime;
     this.#most = { all, each };
   }
@@ -63,12 +69,15 @@ export class FairQueue {
 
   #begin(owner: string, bytes: number): EndTurn {
     this.#count(owner, bytes);
+    const began = this.#runtime.monotonic();
+    const pause = (): void => {
+      const restMs = Math.min((this.#runtime.monotonic() - began) * this.#restShare, MAX_REST_MS);
+      this.#runtime.setTimer(Math.max(restMs, PAUSE_MS), () => this.#giveBack());
+    };
     let open = true;
     return () => {
-      if (open && this.#ended.push([owner, bytes]) === 1) {
-        // The first timer runs when the current work has left the event loop, so the pause counts from there.
-        this.#runtime.setTimer(0, () => this.#runtime.setTimer(PAUSE_MS, () => this.#giveBack()));
-      }
+      // This timer runs when the current work has left the event loop, so the pause counts from there.
+      if (open && this.#ended.push([owner, bytes]) === 1) this.#runtime.setTimer(0, pause);
       open = false;
     };
   }

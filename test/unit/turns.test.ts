@@ -31,6 +31,18 @@ describe('a fair queue', () => {
     expect(await second).toBe(true);
   });
 
+  test.each([
+    [400, 100],
+    [0, 2],
+    [60_000, 250],
+  ])('rests after a turn of %i ms for %i ms', async (turnMs, restMs) => {
+    let now = 0;
+    const setTimer = (ms, callback) => setImmediate(() => ((now += ms), callback()));
+    const queue = new FairQueue({ monotonic: () => now, setTimer }, 10, 10, 0.25);
+    await queue.run('a', 10, async () => (now += turnMs));
+    expect(await queue.run('b', 10, async () => now)).toBe(turnMs + restMs);
+  });
+
   test('forgets one who gave up, and work that failed', async () => {
     const [queue, gone] = [new FairQueue(runtime, 10), new AbortController()];
     const failing = queue.run('a', 10, () => Promise.reject(new Error('failed')));
@@ -71,7 +83,7 @@ describe('large HTTP bodies', () => {
     const timers = new Set();
     const setTimer = (ms, fire) =>
       ms < 1000 ? runtime.setTimer(ms, fire) : (timers.add(fire), () => timers.delete(fire));
-    const { arrived, post } = await server({ setTimer });
+    const { arrived, post } = await server({ ...runtime, setTimer });
     post('a1', 3 * MIB);
     await expect.poll(() => arrived).toEqual(['a1']);
     timers.clear();

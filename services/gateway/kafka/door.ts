@@ -5,6 +5,7 @@ import { keepPrepared, REFRESH_MS } from '../../../bus/log/keep-prepared.ts';
 import { Position } from '../../../bus/log/position.ts';
 import { Subjects } from '../../../bus/log/subjects.ts';
 import { deadLettersTopic, requestsTopic, requireTopics, TOPIC } from '../../../bus/log/topics.ts';
+import { REST_SHARE } from '../../../bus/memory/budgets.ts';
 import { FairQueue } from '../../../bus/memory/fair-queue.ts';
 import type { Closable, LogRecord } from '../../../bus/ports.ts';
 import { WakeSignal, retryForever } from '../../../bus/runtime.ts';
@@ -84,7 +85,7 @@ export function startKafkaDoor(parts: DoorParts, onFatal: (error: unknown) => vo
   const { log, runtime, installation } = bus;
   const subjects = registry && new Subjects(registry, runtime, agentTopics.faults, 'agent-command');
   const stop = new AbortController();
-  const largeRecords = new FairQueue(runtime, Infinity, MAX_HANDOFF_BYTES);
+  const largeRecords = new FairQueue(runtime, Infinity, MAX_HANDOFF_BYTES, REST_SHARE);
   let origins: Origin[] = [];
   let prepared = false;
   const slotSignals = new Set<WakeSignal>();
