@@ -70,6 +70,17 @@ async function inject(
   const flowing = async (reached: () => boolean): Promise<void> => {
     if (!(await until(reached, load, options))) throw new Error(`Work stopped after ${done.length} faults`);
   };
+  const probe = async (after: string): Promise<number[]> => {
+    const giveUp = Date.now() + PATIENCE_MS;
+    let ways: number[] | undefined;
+    void load.probe().then((times) => (ways = times));
+    await flowing(() => ways !== undefined || Date.now() > giveUp);
+    if (!ways) throw new Error(`Work did not flow on every partition after ${after}`);
+    return ways;
+  };
+  // Clients first connect and join their groups, and schemas are registered. None of that is a healing.
+  await probe('the start');
+  say?.(`With no fault, work flows in ${Math.max(...(await probe('the start')))} ms`);
   for (const fault of deal(only, pick)) {
     await sleep(CALM_MS, undefined, { signal: options.signal });
     // The faults are spread evenly over the handoffs.
@@ -78,16 +89,14 @@ async function inject(
     const began = Date.now();
     await faults[fault]();
     const mended = Date.now();
-    let flowed_after_ms: number | undefined;
-    void load.probe().then(() => (flowed_after_ms = Date.now() - mended));
-    await flowing(() => flowed_after_ms !== undefined || Date.now() > mended + PATIENCE_MS);
-    if (flowed_after_ms === undefined) throw new Error(`Work did not flow on every partition after "${fault}"`);
+    const ways = await probe(`"${fault}"`);
+    const flowed_after_ms = Math.max(...ways);
     if (flowed_after_ms > TARGET_MS) say?.(`Mended at ${new Date(mended).toISOString()}\n${fleet.logs()}`);
     await fleet.ready();
     // A second broker must not fail while the first is catching up: three replicas promise to outlive one.
     if (stack && fault.includes('broker')) await untilInSync(stack.kafka.brokers);
     done.push({ fault, flowed_after_ms });
-    const times = `${mended - began} ms, and work flowed ${flowed_after_ms} ms later`;
+    const times = `${mended - began} ms, and work flowed ${flowed_after_ms} ms later (${ways.join(', ')})`;
     say?.(`${done.length}. ${fault}: ${times}; ${load.ended} ended, ${load.open} open`);
   }
 }

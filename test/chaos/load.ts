@@ -11,8 +11,11 @@ import { Callers } from './callers.ts';
 import type { Fleet } from './fleet.ts';
 import { actAsAdmin, MARK, shownBy, type Custody } from './vault.ts';
 
-/** Few more are open than ended in the last six seconds, so that a slow machine is kept busy and not swamped. */
-const WINDOW_MS = 6000;
+/**
+ * Few more are open than ended in the last two seconds, so that a slow machine is kept busy and not swamped. On such a
+ * machine every handoff queues for about that long, with no fault at all, and each healing's time includes it.
+ */
+const WINDOW_MS = 2000;
 const ALWAYS_OPEN = 150;
 const CALL_EVERY = 97;
 const LEASE_SECONDS = 20;
@@ -109,22 +112,20 @@ export class Load {
 
   /**
    * Resolves once new handoffs have been answered on every partition, by the clients that lived through the fault:
-   * from each gateway to a worker on Kafka, and from Kafka to a worker on HTTP.
+   * from each gateway to a worker on Kafka, and from Kafka to a worker on HTTP. Gives how long each of the three took.
    */
-  async probe(): Promise<void> {
+  probe(): Promise<number[]> {
     const [, first, last, stream] = this.#sources;
+    const began = Date.now();
     const one = async (source, capability: string, task_id: string): Promise<void> => {
       const { status } = await source.handoff(aRequest({ task_id, capability }), { signal: this.#stop.signal });
       if (status !== 'completed') this.errors.push(`${task_id} ended as ${status}`);
     };
-    const ways = [
-      [first, 'stream'],
-      [last, 'stream'],
-      [stream, 'probe'],
-    ];
-    await Promise.all(
-      ways.flatMap(([source, capability]) => probeTasks().map((task) => one(source, capability, task))),
-    ).catch(this.#failed);
+    const way = async (source, capability: string): Promise<number> => {
+      await Promise.all(probeTasks().map((task) => one(source, capability, task))).catch(this.#failed);
+      return Date.now() - began;
+    };
+    return Promise.all([way(first, 'stream'), way(last, 'stream'), way(stream, 'probe')]);
   }
 
   startNoMore(): void {

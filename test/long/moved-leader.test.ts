@@ -17,7 +17,7 @@ test('a broker that only holds a copy refuses our fetch', { timeout: 400_000 }, 
     await Promise.all([log.close(), kafka.stop()]);
   });
   const topic = { name: 'moved', partitions: 1, retentionMs: null, maxRecordBytes: 2 ** 20 };
-  await expect.poll(() => log.ensureTopics([topic])).toEqual([1]);
+  await expect.poll(() => log.ensureTopics([topic])).toMatchObject([{ partitions: 1 }]);
   await expect.poll(() => log.append('moved', 0, [{ value: 'one' }])).toBeGreaterThanOrEqual(0);
 
   const fetchAt = (pastLeader) =>

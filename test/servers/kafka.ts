@@ -61,6 +61,11 @@ export async function startKafka(options: KafkaOptions = {}): Promise<KafkaClust
   await writeProperties(logging, LOGGING);
   const jvm = ['-Xms128m', '-Xmx512m', '-XX:-UsePerfData', `-Dlog4j2.configurationFile=${logging}`, '-cp', classPath];
 
+  const light = ['-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC'];
+  // A lone broker keeps the full compiler and Kafka's usual collector, because benchmarks run against it. Three are
+  // for faults, and after each start their compilers would take the cores from the services.
+  const tuning = brokers === 1 ? ['-XX:+UseG1GC', '-XX:MaxGCPauseMillis=20'] : light;
+
   async function startNode(node: KafkaNode): Promise<ServerProcess> {
     const folder = join(root, `node-${node.id}`);
     const config = join(folder, 'server.properties');
@@ -68,13 +73,12 @@ export async function startKafka(options: KafkaOptions = {}): Promise<KafkaClust
     await writeProperties(config, { ...nodeSettings(node, cluster, join(folder, 'data')), ...security?.settings });
     // The `=` matters: an id may begin with a dash.
     const format = ['format', `--cluster-id=${clusterId}`, '--config', config, ...(security?.formatArgs ?? [])];
-    await run(java, [...jvm, '-XX:TieredStopAtLevel=1', '-XX:+UseSerialGC', 'kafka.tools.StorageTool', ...format]);
+    await run(java, [...jvm, ...light, 'kafka.tools.StorageTool', ...format]);
     return startServer({
       name: `Kafka node ${node.id}`,
       path: java,
-      // The broker keeps the full compiler and Kafka's usual collector, because benchmarks run against it. Native
-      // codecs are unpacked into the temporary folder, where a killed JVM would leave them.
-      args: [...jvm, '-XX:+UseG1GC', '-XX:MaxGCPauseMillis=20', `-Djava.io.tmpdir=${folder}`, 'kafka.Kafka', config],
+      // Native codecs are unpacked into the temporary folder, where a killed JVM would leave them.
+      args: [...jvm, ...tuning, `-Djava.io.tmpdir=${folder}`, 'kafka.Kafka', config],
       folder,
       ready: /Kafka Server started/,
     });
