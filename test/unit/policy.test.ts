@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
+import { largePolicy } from '../../bench/large-policy.ts';
 import { decodeText } from '../../core/intake/text.ts';
 import { stripAddresses } from '../../core/policy/addresses.ts';
+import { crossCheck } from '../../core/policy/cross-check.ts';
 import { matchesPattern } from '../../core/policy/lookup.ts';
 import { checkPolicy, parsePolicy } from '../../core/policy/parse.ts';
 
@@ -76,4 +78,15 @@ test('a pattern’s star stands for any text, and nothing else is special', () =
     false,
     false,
   ]);
+});
+
+test('checking a policy four times as large looks at its people about four times as often', () => {
+  const looks = (agents) => {
+    const policy = parsePolicy(largePolicy(agents));
+    let count = 0;
+    const humans = new Proxy(policy.humans, { get: (people, name) => (count++, people[name]) });
+    expect(crossCheck({ ...policy, humans })).toEqual([]);
+    return count;
+  };
+  expect(looks(12) / looks(3)).toBeLessThan(6);
 });
