@@ -35,10 +35,10 @@ export class PackedStore implements Store {
   }
 
   /** A row's shortest text. For a tombstone it adds the whole row to `copies`, for those who wait for the ending. */
-  pack(key: string, row: unknown, copies: NonNullable<Commit['copies']>): string {
+  pack(key: string, row: unknown, copies: NonNullable<Commit['copies']>, whole?: string): string {
     if (key.startsWith('reply/')) return shortReply(row as Tables['reply']);
     if (key.startsWith('task/')) return shortTask(row as Tables['task']) ?? JSON.stringify(row);
-    const text = JSON.stringify(row);
+    const text = whole ?? JSON.stringify(row);
     const tombstone = key.startsWith(HANDOFF) ? tombstoneOf(row as Tables['handoff'], text.length) : undefined;
     if (tombstone === undefined) return text;
     copies.push([copyKey(key, tombstone), text]);

@@ -10,6 +10,7 @@ import { SMALL_WORK_BYTES, type Budget } from '../memory/budgets.ts';
 import type { Store } from '../ports.ts';
 import { briefCauseOf } from '../runtime.ts';
 import { HEAD_KEY, type Head } from './head.ts';
+import { JustCommitted } from './just-committed.ts';
 import type { LogClock } from './log-clock.ts';
 import { outlineOf, WHOLE_ROW_BYTES, type HandoffOutline } from './outline.ts';
 
@@ -33,6 +34,7 @@ function storeAway(error: unknown): never {
 
 /** Reads of the router's state, for everyone but the router. They are refused while the store is behind. */
 export class Rows {
+  readonly justCommitted = new JustCommitted();
   readonly #store: Store;
   readonly #installation: Installation;
   readonly #clock: LogClock;
@@ -150,7 +152,8 @@ export class Rows {
     const index = shared.ids.push(requestId) - 1;
     const texts = await shared.texts;
     if (index >= texts.length) return this.#outlineAlone(partition, requestId);
-    return texts[index] === undefined ? undefined : outlineOf(texts[index]);
+    const text = texts[index];
+    return text === undefined ? undefined : (this.justCommitted.rowOf(requestId, text) ?? outlineOf(text));
   }
 
   outlines(requestIds: string[]): Promise<(HandoffOutline | undefined)[]> {

@@ -3,6 +3,7 @@ import type { Bus } from '../../bus/bus.ts';
 import type { Commit, Log } from '../../bus/ports.ts';
 import { HEAD_KEY, type Head, type Notice } from '../../bus/store/head.ts';
 import type { IndexPager } from '../../bus/store/index-pages.ts';
+import type { ParsedRow } from '../../bus/store/just-committed.ts';
 import { placesAfter, PLACES_KEY, readLoggedChecks, type Places } from '../../bus/store/logged-checks.ts';
 import { PACKED_FROM_VERSION, type PackedStore } from '../../bus/store/packed.ts';
 import { repliesDue, sharedEntries } from '../../bus/store/replies.ts';
@@ -67,6 +68,7 @@ export class Workspace implements State {
   readonly #log: Log;
   readonly #store: PackedStore;
   readonly #contents: Contents;
+  readonly #rows: Bus['rows'];
   readonly #partition: number;
   readonly #position: number;
   readonly #cache: RowCache;
@@ -76,13 +78,14 @@ export class Workspace implements State {
   #packs: boolean;
 
   constructor(
-    { log, store, contents }: Pick<Bus, 'log' | 'store' | 'contents'>,
+    { log, store, contents, rows }: Pick<Bus, 'log' | 'store' | 'contents' | 'rows'>,
     partition: number,
     position: number,
     cache: RowCache,
     packs = false,
   ) {
     this.#log = log;
+    this.#rows = rows;
     this.#packs = packs;
     this.#store = store;
     this.#contents = contents;
@@ -218,11 +221,18 @@ export class Workspace implements State {
     const rows: Commit['rows'] = [];
     const copies: Commit['copies'] = [];
     const replyEntries: string[] = [];
+    const handoffs: ParsedRow[] = [];
     const [addEntries, removeEntries]: [string[], string[]] = [[], this.#forgotten];
     for (const [key, row] of this.#changed) {
+      const whole = key.startsWith('handoff/') ? JSON.stringify(row) : undefined;
+      if (whole) handoffs.push({ text: whole, row: row as HandoffState });
       rows.push([
         key,
-        row === undefined ? null : this.#packs ? this.#store.pack(key, row, copies) : JSON.stringify(row),
+        row === undefined
+          ? null
+          : this.#packs
+            ? this.#store.pack(key, row, copies, whole)
+            : (whole ?? JSON.stringify(row)),
       ]);
       if (this.#packs && key.startsWith('reply/')) {
         replyEntries.push(...indexEntriesOf(key, row));
@@ -246,6 +256,7 @@ export class Workspace implements State {
       ended: changed.filter((key) => key.startsWith('handoff/') && (this.#changed.get(key) as HandoffState).ending),
       indexes: [...new Set(addEntries.map((indexEntry) => indexEntry.slice(0, indexEntry.indexOf('/'))))],
     };
+    this.#rows.justCommitted.keep(handoffs);
     const committed = await this.#store.commit(this.#partition, {
       from: this.#position,
       position,

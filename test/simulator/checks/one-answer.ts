@@ -55,6 +55,8 @@ export function oneAnswer({ decisions, outboxRecords, observed }) {
     events.slice(split).forEach(take);
     for (const { data } of events) leases.add(data.lease).add(data.next_lease);
 
+    // A suspended caller is refused afresh each time, and the refusal does not outlast the suspension.
+    if (reply.error?.code === 'suspended') continue;
     const first = replies.get(command.id);
     ensure(first === undefined || decision.repeated, `${command.type} ${command.id} was decided twice`);
     ensure(first === undefined || first === JSON.stringify(reply), `The repeat of ${command.id} got another reply`);
