@@ -9,7 +9,7 @@ import { ensure } from '../evidence.ts';
 
 /** Each partition's handoffs and tasks: as `evolve` makes them, and as a new process reads them from the store. */
 export async function storesOf({ log, store }, partitions) {
-  const packed = new PackedStore(store, log, { setTimer() {} });
+  const packed = new PackedStore(store, log, { setTimer() {}, monotonic: () => 0 });
   const read = async (partition) => {
     const { position } = await store.read(partition, []);
     const state = new Draft();
