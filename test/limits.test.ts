@@ -121,7 +121,10 @@ describe('the gateway’s limits', () => {
     await expect(turns.take({ kind: 'agent', id: 'b' }, 1, async () => {})).rejects.toMatchObject({ status: 429 });
   });
 
-  test('stop reading a flooded topic until the router has caught up', async () => {
+  test.each([
+    [500, false],
+    [25, true],
+  ])('stop reading a flooded topic after twice %i commands (outcomes: %s)', async (length, isOutcome) => {
     const listeners = new Map();
     const window = new DoorWindow({
       runtime: { monotonic: () => 0, setTimer: () => () => {} },
@@ -129,12 +132,12 @@ describe('the gateway’s limits', () => {
       rows: { nextCommand: async () => 0 },
     });
     const half = (name) =>
-      Array.from({ length: 500 }, (_, index) => ({ id: `${name}${index}`, partition: 0, offset: 0 }));
+      Array.from({ length }, (_, index) => ({ isOutcome, id: `${name}${index}`, partition: 0, offset: 0 }));
     const { signal } = new AbortController();
     await window.pass(half('first'), signal);
     const passing = window.pass(half('second'), signal);
     expect(await Promise.race([passing, new Promise((resolve) => setImmediate(resolve, 'held'))])).toBe('held');
-    listeners.get('reply/first499')();
+    listeners.get(`reply/first${length - 1}`)();
     await passing;
   });
 

@@ -1,8 +1,8 @@
 // Reads checks from `events`. The store keeps nothing of them: only where each command's winning decision is.
 import type { LoggedCheck } from '../../core/checks/rows.ts';
 import { checkRowOf } from '../../core/checks/state.ts';
-import { readDecision } from '../../core/engine/winners.ts';
-import type { Event } from '../../schemas/events.ts';
+import { eventsAfterQuote } from '../../core/engine/winners.ts';
+import { recordsAt } from '../log/records-at.ts';
 import { TOPIC } from '../log/topics.ts';
 import type { Log, LogRecord, Store } from '../ports.ts';
 import { HEAD_KEY, type Head } from './head.ts';
@@ -22,11 +22,8 @@ export function placesAfter(places: Places, commandOffset: number, offset: numbe
 }
 
 function checkIn({ value }: LogRecord): LoggedCheck | undefined {
-  // The quoted command may be megabytes, and is not parsed. In canonical JSON an event's type comes last.
-  const text = readDecision(value.toString())?.eventTexts.find((event) => event.endsWith('"type":"check.made"}'));
-  if (text === undefined) return undefined;
-  const event = JSON.parse(text) as Event<'check.made'>;
-  return { check_id: event.data.check_id, ...checkRowOf(event) };
+  const event = eventsAfterQuote(value).find((own) => own.type === 'check.made');
+  return event && { check_id: event.data.check_id, ...checkRowOf(event) };
 }
 
 /**
@@ -45,12 +42,8 @@ export async function readLoggedChecks(
     return place ? offset + place[1] : -1;
   });
   const found = new Map<number, LoggedCheck | undefined>();
-  // Kafka answers with a whole batch, so in the order of the log one read serves many.
-  const missing = new Set(wanted.filter((at) => at >= 0).sort((a, b) => a - b));
-  for (const first of missing) {
-    for (const record of await log.read(TOPIC.events, partition, first, 1))
-      if (missing.delete(record.offset)) found.set(record.offset, checkIn(record));
-    if (!found.has(first)) throw new Error(`The events topic has no record at ${partition}/${first}`);
-  }
+  const decided = wanted.filter((at) => at >= 0);
+  for await (const record of recordsAt(log, TOPIC.events, partition, decided))
+    found.set(record.offset, checkIn(record));
   return { position, checks: wanted.map((at) => found.get(at)) };
 }

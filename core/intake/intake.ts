@@ -161,7 +161,7 @@ export function intake(
   const [nonce, salt] = [stamp.random.slice(0, 32), stamp.random.slice(32)];
   const content_hash = sha256(bodyText);
   // A check's id shows its command's id to the agent, which could work out from the nonce whether it was sampled.
-  const fresh = type === 'check.request' ? sha256(nonce).slice(0, 32) : nonce;
+  const fresh = (): string => (type === 'check.request' ? sha256(nonce).slice(0, 32) : nonce);
   // A guess could be checked against a hash of what was shown, or against a context's hash with its salt.
   const context = parts && { salt: hidden(salt), hash: hashOf({ salt, ...parts }) };
   const shown = shown_hash && hidden(shown_hash);
@@ -169,7 +169,7 @@ export function intake(
   const sealed = contents && sealing && { scope: sealing.scope, long_question: isLongQuestion(body) || undefined };
   const unique =
     repeatKey === undefined
-      ? fresh
+      ? fresh()
       : hashOf([actor.kind, actor.id, type, request_id ?? null, repeatKey, content_hash]).slice(0, 32);
   const command = {
     v: versionNeededBy({ type, actor, body, sealed } as Content),

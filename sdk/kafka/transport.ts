@@ -122,14 +122,15 @@ export class KafkaTransport implements Transport {
     return this.#large.send(value.length, signal, () => this.#post(call, value, timeoutMs));
   }
 
-  async #post({ request_id, commandId, signal }: Call, value: Buffer, timeoutMs: number): Promise<AgentRecord> {
+  async #post({ request_id, body, commandId, signal }: Call, value: Buffer, timeoutMs: number): Promise<AgentRecord> {
     const { mailbox, partitions } = await this.#open();
     const expected = mailbox.expect(commandId);
     try {
-      // Any partition will do for what has no handoff: the gateway puts it on its task's.
+      // Any partition will do for what has no handoff. With its task's, the gateway passes a batch on in one piece.
+      const { task_id } = (body ?? {}) as { task_id?: unknown };
       const partition = request_id
         ? partitionOfRequest(request_id, partitions)
-        : partitionOfTask(commandId, partitions);
+        : partitionOfTask(typeof task_id === 'string' ? task_id : commandId, partitions);
       await this.#log.append(TOPIC.requestsOf(this.#agent), partition, [{ value }]);
       const reply = await expected.arrival(timeoutMs, signal);
       if (!reply)

@@ -21,7 +21,7 @@ import type { Policy } from '../../schemas/policy.ts';
 import type { Principal } from '../../schemas/primitives.ts';
 import type { Authenticator } from '../http/authenticator.ts';
 import { LogGuard } from './log-guard.ts';
-import { PerCallerQueue } from './per-caller-queue.ts';
+import { MAX_RUNNING_OUTCOMES, PerCallerQueue } from './per-caller-queue.ts';
 import { Rates } from './rates.ts';
 import { statusOf, viewsOf } from './views.ts';
 import { WaitingWorkers } from './waiting-workers.ts';
@@ -53,6 +53,7 @@ export class HandoffService {
   readonly waitingWorkers: WaitingWorkers;
   readonly #rates = new Rates();
   readonly #perCaller: PerCallerQueue;
+  readonly #outcomes: PerCallerQueue;
   #everyPartitionHasPolicy = false;
 
   constructor(bus: Bus, authenticator: Authenticator) {
@@ -62,6 +63,7 @@ export class HandoffService {
     this.sealer = new Sealer(bus);
     this.waitingWorkers = new WaitingWorkers(bus);
     this.#perCaller = new PerCallerQueue(bus.runtime);
+    this.#outcomes = new PerCallerQueue(bus.runtime, MAX_RUNNING_OUTCOMES);
   }
 
   /** Rejects with `unavailable` until every partition can decide, so that no command is refused for want of a policy. */
@@ -99,7 +101,8 @@ export class HandoffService {
     this.#rates.count(submission, policy, this.bus.runtime.monotonic());
     this.requireRoom(actor);
     const prepared = await this.admit(signs ? { ...submission, shown_hash } : submission, policy);
-    const reply = await this.#perCaller.take(actor, footprintOf(prepared.command), () => this.submitPrepared(prepared));
+    const queue = type === 'outcome.report' ? this.#outcomes : this.#perCaller;
+    const reply = await queue.take(actor, footprintOf(prepared.command), () => this.submitPrepared(prepared));
     const data = type === 'check.request' ? await this.bus.contents.check(reply.data as CheckResult) : reply.data;
     return { request_id: prepared.command.request_id as string, reply: data ? { ...reply, data } : reply };
   }

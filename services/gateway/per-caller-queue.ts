@@ -4,6 +4,8 @@ import type { Principal } from '../../schemas/primitives.ts';
 
 /** How many undecided commands one caller may have, and so how many of them others may wait behind at the router. */
 const MAX_RUNNING = 1000;
+/** The same for outcomes, each of which may cost the router a read of the log. */
+export const MAX_RUNNING_OUTCOMES = 50;
 /** The bytes of one caller's running and queued commands: half of what the bus takes from all callers together. */
 const MAX_BYTES = 32 * 1024 * 1024;
 const MAX_QUEUED_MS = 10_000;
@@ -23,9 +25,11 @@ function tooBusy(): PassdownError {
 /** Makes a caller that sends faster than the router decides queue behind itself, and not in front of the others. */
 export class PerCallerQueue {
   readonly #runtime: Runtime;
+  readonly #maxRunning: number;
   readonly #loads = new Map<string, CallerLoad>();
 
-  constructor(runtime: Runtime) {
+  constructor(runtime: Runtime, maxRunning = MAX_RUNNING) {
+    this.#maxRunning = maxRunning;
     this.#runtime = runtime;
   }
 
@@ -42,7 +46,7 @@ export class PerCallerQueue {
     if (!load) this.#loads.set(key, (load = { running: 0, bytes: 0, queue: new Set() }));
     load.bytes += bytes;
     try {
-      if (load.running < MAX_RUNNING) load.running++;
+      if (load.running < this.#maxRunning) load.running++;
       else await this.#queue(load);
       try {
         return await work();

@@ -113,6 +113,15 @@ test('a made-up id, or another agent’s, is not found, and costs one read of th
     expect(await scene.report(check_id, 'human:ann')).toMatchObject({ type: 'outcome.recorded' });
   }));
 
+test('a flood of outcomes keeps another agent’s check behind 50 of them at most', () =>
+  Scene.run(1, async (scene) => {
+    const { check_id } = await scene.check();
+    const flood = Array.from({ length: 150 }, () => scene.report(check_id, 'agent:b'));
+    await Promise.all([...flood, scene.check()]);
+    const types = scene.world.log.recordsOf(TOPIC.commands, 0).map(({ value }) => JSON.parse(value).type);
+    expect(types.lastIndexOf('check.request') - types.indexOf('check.request')).toBeLessThanOrEqual(51);
+  }));
+
 test('an approval after a flush raises the baseline to what its check had used', () =>
   Scene.run(1, async (scene) => {
     const usage = { tokens: 4000, expected_tokens: 1000 };

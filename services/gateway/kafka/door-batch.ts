@@ -21,6 +21,7 @@ import type { Policy } from '../../../schemas/policy.ts';
 import type { Actor } from '../../../schemas/primitives.ts';
 import type { AgentRecord, DeadLetter } from '../../../schemas/topics.ts';
 import type { HandoffService } from '../handoff-service.ts';
+import { MAX_RUNNING_OUTCOMES } from '../per-caller-queue.ts';
 import type { Rates } from '../rates.ts';
 import { memberOf, parseAgentRecord, readAgentCommand } from './agent-record.ts';
 import type { Written } from './door-window.ts';
@@ -47,13 +48,14 @@ export class DoorBatch {
   readonly #policy: Policy;
   readonly #rates: Rates;
   /** As bytes, outside the heap: parsed, a command can take twenty times the memory. */
-  readonly #commands: { id: string; text: Buffer; partition: number }[] = [];
+  readonly #commands: { id: string; text: Buffer; partition: number; isOutcome: boolean }[] = [];
   readonly #contents: VaultWrite[] = [];
   readonly #replies: { agent: string; record: AgentRecord }[] = [];
   readonly #deadLetters: DeadLetter[] = [];
   /** The partitions whose store has been seen to hold all that was decided before these records were read. */
   readonly #fresh = new Set<number>();
   readonly #guardWaits = new Map<number, Promise<void>>();
+  #outcomes = 0;
   #bytes = 0;
   #replyBytes = 0;
 
@@ -66,6 +68,7 @@ export class DoorBatch {
 
   /** A small record can ask for a large handoff, and replies are held parsed, so they have a lower bound of their own. */
   get full(): boolean {
+    if (this.#outcomes >= MAX_RUNNING_OUTCOMES / 2) return true;
     return this.#bytes >= MAX_BATCH_BYTES || this.#replyBytes >= LARGE_BODY_BYTES;
   }
 
@@ -112,7 +115,9 @@ export class DoorBatch {
         const reservation = await handoffService.waitingWorkers.reserve(prepared, this.#policy);
         if (reservation) void replyInTime(handoffService.bus, partition, command.id).then(reservation.settle);
         const { text } = reservation?.prepared ?? prepared;
-        return void this.#commands.push({ id: command.id, text: Buffer.from(text), partition });
+        const isOutcome = type === 'outcome.report';
+        if (isOutcome) this.#outcomes++;
+        return void this.#commands.push({ id: command.id, text: Buffer.from(text), partition, isOutcome });
       }
       if (!agentOf(this.#policy, actor.id)) throw unknownAgent();
       if (request_id === undefined) throw refusal({ path: ['request_id'], message: 'is required' });
@@ -177,7 +182,7 @@ export class DoorBatch {
     const appending = [...groupBy(this.#commands, ({ partition }) => partition)].map(async ([partition, commands]) => {
       const records = commands.map(({ text }) => ({ value: text }));
       const end = await appendAll(log, TOPIC.commands, partition, records);
-      return commands.map(({ id }) => ({ id, partition, offset: end - 1 }));
+      return commands.map(({ id, isOutcome }) => ({ id, partition, offset: end - 1, isOutcome }));
     });
     const [written] = await Promise.all([
       Promise.all(appending),

@@ -1,8 +1,11 @@
 import type { Bus } from '../../../bus/bus.ts';
 import { WakeSignal } from '../../../bus/runtime.ts';
 import { keyOf } from '../../../core/engine/state.ts';
+import { MAX_RUNNING_OUTCOMES } from '../per-caller-queue.ts';
 
 const MAX_UNDECIDED = 1000;
+/** An outcome may cost the router a read of the log, so it takes the room of this many commands. */
+const OUTCOME_WEIGHT = MAX_UNDECIDED / MAX_RUNNING_OUTCOMES;
 const POLL_MS = 500;
 /** With no router running, the door goes on after this long, because a command's append time decides if it was late. */
 const MAX_WAIT_MS = 5000;
@@ -11,6 +14,7 @@ export interface Written {
   id: string;
   partition: number;
   offset: number;
+  isOutcome?: boolean;
 }
 
 /**
@@ -30,8 +34,11 @@ export class DoorWindow {
 
   /** Notes commands that were written. After each half window, it waits for the half before to be decided. */
   async pass(commands: readonly Written[], signal: AbortSignal): Promise<void> {
-    for (const command of commands) this.#latest.set(command.partition, command);
-    if ((this.#count += commands.length) < MAX_UNDECIDED / 2) return;
+    for (const command of commands) {
+      this.#latest.set(command.partition, command);
+      this.#count += command.isOutcome ? OUTCOME_WEIGHT : 1;
+    }
+    if (this.#count < MAX_UNDECIDED / 2) return;
     const earlier = this.#checkpoint;
     [this.#checkpoint, this.#latest, this.#count] = [this.#latest, new Map<number, Written>(), 0];
     const untilMs = this.#bus.runtime.monotonic() + MAX_WAIT_MS;
