@@ -1,6 +1,7 @@
 // A ledger of a given size, made by the real rules and the real ledger from handoffs that a person answers.
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { createWriteStream, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
 import { recordsPath, saveCheckpoint } from '../audit/export/folder.ts';
 import { PastState } from '../audit/replay/past-state.ts';
 import { Bus } from '../bus/bus.ts';
@@ -15,7 +16,7 @@ import { EMPTY_TIP, tipAfter } from '../core/engine/winners.ts';
 import { intake, prepare, serviceActor, type PreparedCommand, type Submission } from '../core/intake/intake.ts';
 import { stripAddresses } from '../core/policy/addresses.ts';
 import { parsePolicy } from '../core/policy/parse.ts';
-import { readCheckpoint, shardName, type Checkpoint } from '../core/proofs/checkpoint.ts';
+import { readCheckpoint, type Checkpoint } from '../core/proofs/checkpoint.ts';
 import type { CheckpointSigner } from '../services/ledger/checkpoint-signer.ts';
 import { startLedger } from '../services/ledger/ledger.ts';
 import type { LedgerShard } from '../services/ledger/shard.ts';
@@ -47,7 +48,7 @@ export interface BuiltLedger extends Closable {
   shard: LedgerShard;
   checkpoint: Checkpoint;
   key: string;
-  /** An export whose records are a link to the shard's own. */
+  /** The folder of its export. */
   exported: string;
 }
 
@@ -104,7 +105,7 @@ export async function buildLedger(folder: string, records: number): Promise<Buil
   while (shard.head.size < size) await sleep(runtime, 100);
   const checkpoint = readCheckpoint((await checkpointSigner.sign()).checkpoint);
   saveCheckpoint(exported, checkpoint);
-  symlinkSync(join(folder, 'ledger', shardName(0), 'records.jsonl'), recordsPath(exported, 0));
+  await pipeline(shard.files.stream(0, shard.head.bytes), createWriteStream(recordsPath(exported, 0)));
   const close = async (): Promise<void> => {
     for (const part of [ledger, store, log]) await part.close();
   };

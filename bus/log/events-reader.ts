@@ -47,10 +47,18 @@ export class EventsReader {
 
   /** The winners among the next records. */
   winnersAmong(records: readonly LogRecord[]): Winner[] {
-    const winners: Winner[] = [];
+    return this.winnersReadBy((value) => readDecision(value.toString()), records);
+  }
+
+  /** The same, with each decision in the form that `read` gives. */
+  winnersReadBy<T extends Omit<RawDecision, 'eventTexts'>>(
+    read: (value: Buffer) => T | undefined,
+    records: readonly LogRecord[],
+  ): (T & { offset: number })[] {
+    const winners: (T & { offset: number })[] = [];
     let { tip, position } = this.#progress;
     for (const { offset, value } of records) {
-      const decision = readDecision(value.toString());
+      const decision = read(value);
       position = offset + 1;
       if (decision && extendsChain(tip, decision)) {
         tip = tipAfter(decision);

@@ -42,9 +42,13 @@ export class DamageAlarm {
 
   readonly rethrow = (error: unknown): never => {
     if (!isDamage(error)) throw error;
+    return this.raise();
+  };
+
+  raise(): never {
     this.#onDamage?.(this.#error);
     throw this.#error;
-  };
+  }
 
   around<T>(work: () => T): T {
     try {

@@ -17,10 +17,17 @@ function inspect<T>(path: string, remedy: string, look: (db: Database.Database) 
 }
 
 /** Throws if the file is damaged. `locked` means that a server holds it for itself. */
-export function checkFile(path: string, remedy: string): 'sound' | 'locked' | 'missing' {
+export function checkFile(
+  path: string,
+  remedy: string,
+  hasSoundValues: (db: Database.Database) => boolean = () => true,
+): 'sound' | 'locked' | 'missing' {
   if (!existsSync(path)) return 'missing';
   try {
-    inspect(path, remedy, (db) => requireSound(db, path, remedy));
+    inspect(path, remedy, (db) => {
+      requireSound(db, path, remedy);
+      if (!hasSoundValues(db)) throw new Damaged(path, remedy);
+    });
     return 'sound';
   } catch (error) {
     if ((error as { code?: string }).code === 'SQLITE_BUSY') return 'locked';

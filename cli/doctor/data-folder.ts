@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { REMEDY } from '../../bus/sqlite/damage.ts';
 import { checkFile } from '../../bus/sqlite/inspect.ts';
 import { hasSecret, lostSecret } from '../../server/secrets.ts';
+import { hasIntactBlocks } from '../../services/ledger/catalog.ts';
 import type { SetUp } from './check.ts';
 
 const KEY_FILES = ['secret', 'ledger.key', 'webhook-secret', 'vault-key', 'vault-key.next'];
@@ -32,7 +33,7 @@ export function databases({ data }: SetUp): string {
   const [found, faults]: [string[], string[]] = [[], []];
   for (const [file, remedy] of Object.entries(DATABASES)) {
     try {
-      const state = checkFile(join(data, file), remedy);
+      const state = checkFile(join(data, file), remedy, remedy === REMEDY.catalog ? hasIntactBlocks : undefined);
       if (state === 'sound') found.push(`${file} is sound`);
       if (state === 'locked') found.push(`${file} can be checked only while the server is stopped`);
     } catch (error) {

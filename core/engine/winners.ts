@@ -1,4 +1,5 @@
 // Any router may append to `events`. The first record that extends the chain wins, and every reader agrees on which.
+import { isAscii, isUtf8 } from 'node:buffer';
 import type { Decision, Event } from '../../schemas/events.ts';
 import { sha256 } from './canonical.ts';
 import { requireKnownVersion } from './versions.ts';
@@ -42,6 +43,47 @@ export function readDecision(text: string): RawDecision | undefined {
     return undefined;
   const { events, ...rest } = fields as Decision;
   return { eventTexts: middle.map((line, index) => (index < middle.length - 1 ? line.slice(0, -1) : line)), ...rest };
+}
+
+export interface DecisionBytes extends Omit<Decision, 'events'> {
+  /** Each event's canonical JSON, as a view of the record. */
+  eventBytes: Buffer[];
+}
+
+const [NEWLINE, COMMA, BRACKET] = [10, 44, 93];
+
+/** Undefined unless the record is laid out as routers write it, and its hash is right. */
+function splitDecision(record: Buffer): DecisionBytes | undefined {
+  const [headEnd, tailStart] = [record.indexOf(NEWLINE), record.lastIndexOf(NEWLINE) + 1];
+  const afterHash = tailStart + HASH_MEMBER_LENGTH;
+  if (tailStart - 1 === headEnd || !isUtf8(record) || !isAscii(record.subarray(tailStart, afterHash))) return undefined;
+  const fields = jsonOf(record.toString('utf8', 0, headEnd) + record.toString('utf8', tailStart));
+  if (!fields?.v || afterHash > record.length) return undefined;
+  requireKnownVersion('A decision', fields.v);
+  const hashed = Buffer.from(record);
+  const eventBytes: Buffer[] = [];
+  let length = headEnd;
+  for (let start = headEnd + 1, end; start < tailStart; start = end + 1) {
+    end = record.indexOf(NEWLINE, start);
+    const last = end === tailStart - 1;
+    if (!last && record[end - 1] !== COMMA) return undefined;
+    eventBytes.push(record.subarray(start, last ? end : end - 1));
+    hashed.copyWithin(length, start, end);
+    length += end - start;
+  }
+  hashed[length++] = BRACKET;
+  hashed[length++] = COMMA;
+  hashed.copyWithin(length, afterHash);
+  if (sha256(hashed.subarray(0, length + record.length - afterHash)) !== fields.hash) return undefined;
+  return Object.assign(fields as Decision, { eventBytes });
+}
+
+/** As `readDecision`, without turning events into strings. That function judges every unusual record, so both agree. */
+export function readDecisionBytes(record: Buffer): DecisionBytes | undefined {
+  const split = splitDecision(record);
+  if (split) return split;
+  const decision = readDecision(record.toString());
+  return decision && { ...decision, eventBytes: decision.eventTexts.map((text) => Buffer.from(text)) };
 }
 
 export function parseEvents({ eventTexts, ...rest }: RawDecision): Decision {

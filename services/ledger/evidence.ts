@@ -1,6 +1,7 @@
 // One task's records: bare, or as a bundle that verifies alone.
 import { Readable } from 'node:stream';
 import { partitionOfTask } from '../../core/handoffs/ids.ts';
+import type { Span } from '../../core/proofs/chain.ts';
 import { readCheckpoint, type Checkpoint } from '../../core/proofs/checkpoint.ts';
 import { EVIDENCE_FORMAT, statementText } from '../../core/proofs/evidence.ts';
 import { Frontier, leafHash } from '../../core/proofs/merkle.ts';
@@ -8,7 +9,7 @@ import { signNote } from '../../core/proofs/note.ts';
 import { receiptText } from '../../core/proofs/receipt.ts';
 import { policyIndexKey, seqOfLine } from '../../core/proofs/record.ts';
 import { PassdownError } from '../../schemas/errors.ts';
-import type { Catalog, Span } from './catalog.ts';
+import type { Catalog } from './catalog.ts';
 import type { CheckpointSigner } from './checkpoint-signer.ts';
 import type { Ledger } from './ledger.ts';
 import { inclusionProof } from './prover.ts';

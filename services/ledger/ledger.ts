@@ -28,7 +28,9 @@ export interface Ledger extends Closable {
 export async function startLedger(bus: Bus, { folder, keys, onFatal }: LedgerOptions): Promise<Ledger> {
   await mkdir(folder, { recursive: true, mode: 0o700 });
   const catalog = new Catalog(join(folder, 'catalog.db'), onFatal);
-  const files = await Promise.all(bus.partitions.map((index) => ShardFiles.open(join(folder, shardName(index)))));
+  const files = await Promise.all(
+    bus.partitions.map((index) => ShardFiles.open(join(folder, shardName(index)), index, catalog)),
+  );
   const keyring = keyringOf(bus.installation.id, keys);
   const shards = files.map((own, index) => new LedgerShard(bus, index, own, catalog));
   const checkpointSigners = shards.map((shard) => new CheckpointSigner(bus, shard, keyring, onFatal));
@@ -40,7 +42,7 @@ export async function startLedger(bus: Bus, { folder, keys, onFatal }: LedgerOpt
     stop.abort();
     await Promise.all(running);
     await Promise.all(files.map((own) => own.close()));
-    catalog.close();
+    await catalog.close();
   };
   try {
     for (const shard of shards) await retryForever(bus.runtime, 'check the ledger', stop.signal, () => shard.check());
@@ -48,8 +50,12 @@ export async function startLedger(bus: Bus, { folder, keys, onFatal }: LedgerOpt
     await close();
     throw error;
   }
-  running = [...shards, ...checkpointSigners].map((part) =>
-    part.run(stop.signal).catch((error: unknown) => (stop.signal.aborted ? undefined : onFatal(error))),
+  const compress = async (): Promise<void> => {
+    for (const own of files)
+      await retryForever(bus.runtime, 'compress old records', stop.signal, () => own.compressPlainFile(stop.signal));
+  };
+  running = [...[...shards, ...checkpointSigners].map((part) => part.run(stop.signal)), compress()].map((work) =>
+    work.catch((error: unknown) => (stop.signal.aborted ? undefined : onFatal(error))),
   );
   return { shards, checkpointSigners, catalog, keyring, close };
 }

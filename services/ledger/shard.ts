@@ -1,21 +1,33 @@
 // One shard: a hash chain and a Merkle tree over the winning events of one partition.
 import type { Bus } from '../../bus/bus.ts';
 import { leading } from '../../bus/log/batches.ts';
-import { EventsReader, START, type Progress, type Winner } from '../../bus/log/events-reader.ts';
+import { EventsReader, START } from '../../bus/log/events-reader.ts';
 import { TOPIC } from '../../bus/log/topics.ts';
+import type { LogRecord } from '../../bus/ports.ts';
 import { Fatal, retryForever, sleep } from '../../bus/runtime.ts';
-import { foldRoots, Frontier, leafHash, storedHashCount, subtreePositions } from '../../core/proofs/merkle.ts';
-import { recordLine, taskOfEvent } from '../../core/proofs/record.ts';
+import { readDecisionBytes } from '../../core/engine/winners.ts';
+import { Chain, type Extension } from '../../core/proofs/chain.ts';
+import { foldRoots, storedHashCount, subtreePositions } from '../../core/proofs/merkle.ts';
 import { PassdownError } from '../../schemas/errors.ts';
 import { MAX_BATCH_BYTES } from '../../schemas/limits.ts';
-import type { Catalog, ShardHead, Span } from './catalog.ts';
+import type { Catalog, ShardHead } from './catalog.ts';
 import type { ShardFiles } from './shard-files.ts';
 
-/** Nobody waits for the ledger on a handoff's path, so it gathers a moment's events into one sync. */
+/** Nobody waits for the ledger on a handoff's path, so it takes a moment's events together. */
 const GATHER_MS = 50;
+/** The ledger's syncs compete with the log's, so records stay in memory for this long, unless a reader waits. */
+const SAVE_AFTER_MS = 1000;
+const SAVE_BYTES = MAX_BATCH_BYTES;
 const CATCH_UP_TIMEOUT_MS = 30_000;
 
 export type ShardStorage = Pick<ShardFiles, 'folder' | 'holds' | 'write' | 'hashesAt' | 'recordsAt' | 'stream'>;
+
+/** Records that are only in memory. After a crash they are made again from the log. */
+interface Unsaved {
+  head: ShardHead;
+  parts: Extension[];
+  dueAt: number;
+}
 
 export class LedgerShard {
   readonly index: number;
@@ -23,6 +35,9 @@ export class LedgerShard {
   readonly #bus: Bus;
   readonly #catalog: Pick<Catalog, 'head' | 'commit'>;
   #head: ShardHead;
+  #unsaved: Unsaved | undefined;
+  /** The position on `events` that readers wait for. */
+  #awaited = 0;
   #stopped = false;
 
   constructor(bus: Bus, index: number, files: ShardStorage, catalog: Pick<Catalog, 'head' | 'commit'>) {
@@ -57,6 +72,8 @@ export class LedgerShard {
     while (end === undefined || this.#head.progress.position < end) {
       if (end === undefined || this.#stopped || runtime.monotonic() > giveUp)
         throw new PassdownError('unavailable', 'The ledger is behind the log; try again');
+      // The earliest wait comes first, so that later readers cannot put it off.
+      if (this.#awaited <= this.#head.progress.position) this.#awaited = end;
       await sleep(runtime, 10);
     }
     return this.#head;
@@ -77,54 +94,65 @@ export class LedgerShard {
 
   async run(signal: AbortSignal): Promise<void> {
     const { log, runtime, budgets } = this.#bus;
-    const frontier = new Frontier(this.#head.size, await this.files.hashesAt(subtreePositions(0, this.#head.size)));
+    const roots = await this.files.hashesAt(subtreePositions(0, this.#head.size));
+    const chain = new Chain(this.index, this.#head, roots);
     const reader = new EventsReader(this.#head.progress, (offset) =>
       runtime.logger.error({ shard: this.index, offset }, 'a losing record on events differs from the winner'),
     );
+    const save = (): Promise<void> => retryForever(runtime, 'write the ledger', signal, () => this.#save());
     const cursor = log.follow(TOPIC.events, this.index, reader.progress.position);
     signal.addEventListener('abort', cursor.close);
     try {
-      for (let records; !signal.aborted && (records = await cursor.next()).length > 0;) {
-        const bytes = records.reduce((sum, { value }) => sum + value.length, 0);
-        while (records.length > 0 && !signal.aborted) {
-          const { slice, bytes: sliceBytes } = leading(records, MAX_BATCH_BYTES);
+      for (let next: Promise<LogRecord[]> | undefined; !signal.aborted;) {
+        next ??= cursor.next();
+        // What is unsaved must fall due even if no more events come.
+        let records = await (this.#unsaved ? Promise.race([next, sleep(runtime, GATHER_MS)]) : next);
+        if (records?.length === 0) break;
+        if (records) next = undefined;
+        const isBehind = (records ?? []).reduce((sum, { value }) => sum + value.length, 0) >= MAX_BATCH_BYTES / 2;
+        while (records?.length && !signal.aborted) {
+          const { slice, bytes } = leading(records, MAX_BATCH_BYTES);
           records = records.slice(slice.length);
-          await budgets.ledger.run(String(this.index), sliceBytes, async () => {
-            if (!signal.aborted) await this.#append(reader.winnersAmong(slice), reader.progress, frontier, signal);
+          await budgets.ledger.run(String(this.index), bytes, async () => {
+            if (signal.aborted) return;
+            const { head } = this.#take(slice, reader, chain);
+            if (head.bytes - this.#head.bytes >= SAVE_BYTES) await save();
           });
         }
-        if (bytes < MAX_BATCH_BYTES / 2) await sleep(runtime, GATHER_MS, signal);
+        if (this.#isSaveDue() && !signal.aborted) await save();
+        if (records && !isBehind) await sleep(runtime, GATHER_MS, signal);
       }
+      await this.#save();
     } finally {
       this.#stopped = true;
       cursor.close();
     }
   }
 
-  async #append(winners: Winner[], progress: Progress, frontier: Frontier, signal: AbortSignal): Promise<void> {
-    const before = this.#head;
-    const head = { ...before, progress };
-    const [lines, hashes, spans]: [Buffer[], Buffer[], Span[]] = [[], [], []];
-    for (const { eventTexts } of winners) {
-      let span: Span | undefined;
-      for (const text of eventTexts) {
-        const { line, hash } = recordLine(text, head.size, head.last_hash);
-        const bytes = Buffer.from(`${line}\n`);
-        const task_id = taskOfEvent(text, this.index);
-        if (task_id === undefined) span = undefined;
-        else if (span?.task_id === task_id) span.length += bytes.length;
-        else spans.push((span = { task_id, seq: head.size, start: head.bytes, length: bytes.length }));
-        lines.push(bytes);
-        hashes.push(...frontier.push(leafHash(bytes.subarray(0, -1))));
-        head.size++;
-        head.bytes += bytes.length;
-        head.last_hash = hash;
-      }
-    }
-    await retryForever(this.#bus.runtime, 'write the ledger', signal, async () => {
-      await this.files.write(Buffer.concat(lines), before.bytes, hashes, storedHashCount(before.size));
-      await this.#catalog.commit(this.index, head, spans);
-    });
+  #take(records: LogRecord[], reader: EventsReader, chain: Chain): Unsaved {
+    const winners = reader.winnersReadBy(readDecisionBytes, records);
+    const extension = chain.extend(winners.map(({ eventBytes }) => eventBytes));
+    const head = { ...this.#head, ...chain.end, progress: reader.progress };
+    const { parts, dueAt } = this.#unsaved ?? { parts: [], dueAt: this.#bus.runtime.monotonic() + SAVE_AFTER_MS };
+    return (this.#unsaved = { head, parts: [...parts, extension], dueAt });
+  }
+
+  #isSaveDue(): boolean {
+    if (!this.#unsaved) return false;
+    const { head, dueAt } = this.#unsaved;
+    const isAwaited = this.#head.progress.position < this.#awaited && this.#awaited <= head.progress.position;
+    return isAwaited || this.#bus.runtime.monotonic() >= dueAt;
+  }
+
+  async #save(): Promise<void> {
+    if (!this.#unsaved) return;
+    const { head, parts } = this.#unsaved;
+    const lines = parts.map((part) => part.lines);
+    const hashes = parts.map((part) => part.hashes);
+    const spans = parts.flatMap((part) => part.spans);
+    const blocks = await this.files.write(lines, this.#head.bytes, hashes, storedHashCount(this.#head.size));
+    await this.#catalog.commit(this.index, { head, spans, blocks });
     this.#head = head;
+    this.#unsaved = undefined;
   }
 }

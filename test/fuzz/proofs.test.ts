@@ -4,7 +4,8 @@ import { afterAll, expect, test } from 'vitest';
 import { verifyExport } from '../../audit/export/verify.ts';
 import { canonical } from '../../core/engine/canonical.ts';
 import { propose, readCommand } from '../../core/engine/decisions.ts';
-import { readDecision } from '../../core/engine/winners.ts';
+import { Fatal } from '../../core/engine/fatal.ts';
+import { readDecision, readDecisionBytes } from '../../core/engine/winners.ts';
 import { openToken, signToken } from '../../core/installation/tokens.ts';
 import { checkpointText, openCheckpoint } from '../../core/proofs/checkpoint.ts';
 import { Frontier, leafHash } from '../../core/proofs/merkle.ts';
@@ -94,6 +95,24 @@ test('a damaged record on the events topic is skipped, or holds the same decisio
     // Line breaks are outside the hash. The log's own checksum covers them.
     if (bare(changed) !== bare(text)) expect(readDecision(changed) ?? original).toEqual(original);
   });
+});
+
+test('a record on the events topic is read alike as text and as bytes', async () => {
+  const record = Buffer.from(decided.text);
+  const brokenAnywhere = (dice) => {
+    const cut = dice.between(0, record.length);
+    return Buffer.concat([record.subarray(0, cut), Buffer.from('\n'), record.subarray(cut)]);
+  };
+  const gist = (decision, events) => decision && [decision.hash, decision.prev_hash, decision.time, events.join('\n')];
+  await forEachInput(
+    1000,
+    (dice) => dice.pick([() => record, brokenAnywhere, () => mutateBytes(dice, record)])(dice),
+    (bytes) => {
+      const asText = unlessRefused(Fatal, () => readDecision(bytes.toString()));
+      const asBytes = unlessRefused(Fatal, () => readDecisionBytes(bytes));
+      expect(gist(asBytes, asBytes?.eventBytes)).toEqual(gist(asText, asText?.eventTexts));
+    },
+  );
 });
 
 test('a damaged token is refused', async () => {

@@ -82,7 +82,7 @@ export const REMOVALS = [
     'The ledger’s head moves only after the write',
     'services/ledger/shard.ts',
     /await this\.files\.write\((.*)\);/,
-    'this.files.write($1).catch(() => {});',
+    '[]; this.files.write($1).catch(() => {});',
   ],
   [
     'Chance reaches a rule only through its command',

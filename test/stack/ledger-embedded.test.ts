@@ -5,6 +5,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { partitionOfTask } from '../../core/handoffs/ids.ts';
 import { Auditor, ProofError, verifyEvidence, verifyReceipt } from '../../sdk/index.ts';
 import { startProgram } from '../support/examples.ts';
+import { rewriteFirstBlock } from '../support/ledger-blocks.ts';
 import { signer } from '../support/ledgers.ts';
 import { aRequest, PAYMENT } from '../support/requests.ts';
 import { cli, MAIN, Site } from '../support/site.ts';
@@ -197,11 +198,9 @@ describe('over time', () => {
 
   test('records that were changed on the server do not replace a good export', async () => {
     await json('ledger', 'export', '--out', at('good'));
-    const file = join(site.data, 'ledger', 'shard-0000', 'records.jsonl');
-    const before = readFileSync(file, 'utf8');
-    writeFileSync(file, before.replace('policy.changed', 'policy.chAnged'));
+    await whileStopped(() => rewriteFirstBlock(site.data, 'policy.changed', 'policy.chAnged'));
     const again = await site.cli('auditor', ['ledger', 'export', '--out', at('good')]);
-    writeFileSync(file, before);
+    await whileStopped(() => rewriteFirstBlock(site.data, 'policy.chAnged', 'policy.changed'));
     expect(again).toMatchObject({ code: 1, stderr: expect.stringContaining('the older export stays') });
     expect(await json('ledger', 'verify', at('good'), '--key', key)).toMatchObject({ code: 0 });
   });

@@ -28,7 +28,7 @@ export class MemoryDisk {
 
   catalog = {
     head: (shard) => this.#shards[shard].heads.at(-1),
-    commit: (shard, head) => {
+    commit: (shard, { head }) => {
       const { heads } = this.#shards[shard];
       if (head.progress.position > (heads.at(-1)?.progress.position ?? -1)) heads.push(head);
     },
@@ -41,7 +41,7 @@ export class MemoryDisk {
       holds: async (bytes, count) => records.length >= bytes && hashes.length >= count * HASH_BYTES,
       write: (lines, atByte, nodes, atHash) =>
         process.call('disk.write', async () => {
-          records.write(lines, atByte);
+          records.write(Buffer.concat(lines), atByte);
           hashes.write(Buffer.concat(nodes), atHash * HASH_BYTES);
         }),
       hashesAt: async (positions) => positions.map((position) => hashes.read(position * HASH_BYTES, HASH_BYTES)),
