@@ -6,8 +6,8 @@ import { errorTypeOf } from './client.ts';
 import { newCluster, sever } from './kafkajs-internals.ts';
 
 const TIMEOUT_MS = 6000;
-/** The pauses between attempts to connect. The last two are for a network that heals meanwhile. */
-const NEXT_SEED_AFTER_MS = [750, 750, 1500, 1500];
+/** The pauses between attempts to connect. The last is for a network that heals meanwhile. */
+const NEXT_SEED_AFTER_MS = [750, 750, 2250];
 
 /** A frozen broker accepts a connection and says nothing, so the next seed is tried beside it. The first one wins. */
 async function connectCluster(kafka: Kafka, dropped: AbortSignal): Promise<Cluster> {
@@ -66,8 +66,10 @@ interface Sockets {
   topics: Set<string>;
   /** For each exchange that is under way, the function that fails it. */
   users: Set<(error: Error) => void>;
-  /** When they were opened, or an exchange on them last succeeded. */
+  /** When they were opened, or a broker last answered on them. */
   workedAt: number;
+  /** Whether any exchange on them has succeeded. */
+  proven: boolean;
   dropped: AbortController;
 }
 
@@ -90,14 +92,19 @@ export class Connection {
   async use<T>(topics: string[], work: (cluster: Cluster) => Promise<T>): Promise<T> {
     if (this.#closed) throw new Error('The Kafka connection is closed');
     const current = (this.#current ??= this.#connect());
+    // Connecting takes several round trips. If all had to fit in one timeout, a slow network would never be connected to.
+    const progressed = (): void => void ((current.workedAt = performance.now()), timer.refresh());
     const run = async (): Promise<T> => {
       const cluster = await current.ready;
+      if (!current.proven) progressed();
       if (!topics.every((topic) => current.topics.has(topic))) {
         await cluster.addMultipleTargetTopics(topics);
         topics.forEach((topic) => current.topics.add(topic));
+        progressed();
       }
       const result = await work(cluster);
       current.workedAt = performance.now();
+      current.proven = true;
       return result;
     };
     let abandon!: (error: Error) => void;
@@ -121,12 +128,13 @@ export class Connection {
   }
 
   /** On sockets that answer nobody, later exchanges fail with the first. Each would otherwise wait as long again. */
-  #timeOut({ users, workedAt }: Sockets, abandon: (error: Error) => void): void {
+  #timeOut({ users, workedAt, proven }: Sockets, abandon: (error: Error) => void): void {
     if (!users.has(abandon)) return;
     const since = performance.now() - this.#timeoutMs / 2;
     const error = new Error(`Kafka did not answer in ${this.#timeoutMs / 1000} s`);
     for (const fail of workedAt > since ? [abandon] : users) fail(error);
-    this.#onSilence(since);
+    // A failure to connect says nothing of the others' sockets, and replacing those would slow a busy broker further.
+    if (proven) this.#onSilence(since);
   }
 
   /** The next exchange gets new sockets, unless these have worked since. Those under way go on. */
@@ -145,7 +153,7 @@ export class Connection {
   #connect(): Sockets {
     const dropped = new AbortController();
     const ready = connectCluster(this.#kafka, dropped.signal);
-    return { ready, topics: new Set(), users: new Set(), workedAt: performance.now(), dropped };
+    return { ready, topics: new Set(), users: new Set(), workedAt: performance.now(), proven: false, dropped };
   }
 }
 
