@@ -126,15 +126,20 @@ export class HandoffService {
   }
 
   /** Undefined for someone who is no party. */
-  async viewOf(handoff: HandoffOutline, who: Principal, detail: 'full' | 'brief'): Promise<Handoff | undefined> {
+  async viewOf(
+    handoff: HandoffOutline,
+    who: Principal,
+    detail: 'full' | 'brief',
+    sealed = false,
+  ): Promise<Handoff | undefined> {
     const policy = await this.policy();
     if (!accessOf(handoff, who, policy)) return undefined;
-    return (await viewsOf(this.bus, [handoff], { who, policy, detail }))[0];
+    return (await viewsOf(this.bus, [handoff], { who, policy, detail, sealed }))[0];
   }
 
-  async read(who: Principal, requestId: string, detail: 'full' | 'brief' = 'full'): Promise<Handoff> {
+  async read(who: Principal, requestId: string, detail: 'full' | 'brief' = 'full', sealed = false): Promise<Handoff> {
     const handoff = await this.#find(requestId);
-    const view = handoff && (await this.viewOf(handoff, who, detail));
+    const view = handoff && (await this.viewOf(handoff, who, detail, sealed));
     if (!view) throw notFound();
     return view;
   }

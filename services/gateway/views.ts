@@ -13,6 +13,8 @@ export interface Viewer {
   who: Principal;
   policy: Policy;
   detail: 'full' | 'brief';
+  /** Leaves the pointers in, for a record that may wait on `undelivered` and is opened when it goes to its agent. */
+  sealed?: boolean;
 }
 
 function rowBytesOf(outline: HandoffOutline): number {
@@ -29,7 +31,7 @@ async function recordRead(bus: Bus, view: Handoff | undefined, { who, detail }: 
 async function load(
   bus: Bus,
   outline: HandoffOutline,
-  { who, policy, detail }: Viewer,
+  { who, policy, detail, sealed }: Viewer,
   strictness?: Strictness,
 ): Promise<[Handoff | undefined, number]> {
   const handoff = await bus.rows.whole(outline);
@@ -37,7 +39,8 @@ async function load(
   const contextBytes = [...(payloads?.values() ?? [])].reduce((sum, { bytes = 0 }) => sum + bytes, 0);
   const view = viewFor(handoff, who, policy, payloads);
   await recordRead(bus, view, { who, policy, detail });
-  return [view && (await bus.contents.view(view, strictness)), Math.max(contextBytes, rowBytesOf(outline))];
+  const shown = view && !sealed ? await bus.contents.view(view, strictness) : view;
+  return [shown, Math.max(contextBytes, rowBytesOf(outline))];
 }
 
 function inTurn<T>(bus: Bus, outlines: HandoffOutline[], { who, detail }: Viewer, work: () => Promise<T>): Promise<T> {

@@ -27,6 +27,9 @@ import { memberOf, parseAgentRecord, readAgentCommand } from './agent-record.ts'
 import type { Written } from './door-window.ts';
 import { replyInTime } from './reply.ts';
 
+/** A reply may have to wait on `undelivered`, which must hold no contents. */
+const SEALED = true;
+
 export interface DoorParts {
   handoffService: HandoffService;
   agentTopics: AgentTopics;
@@ -125,7 +128,7 @@ export class DoorBatch {
       const partition = partitionOfRequest(request_id, handoffService.bus.installation.partitions);
       if (!this.#fresh.has(partition)) await untilStored(handoffService.bus, partition);
       this.#fresh.add(partition);
-      const handoff = await handoffService.read(actor, request_id);
+      const handoff = await handoffService.read(actor, request_id, 'full', SEALED);
       this.#replyBytes += JSON.stringify(handoff).length;
       const reply = {
         type: 'handoff.accepted',
@@ -149,7 +152,8 @@ export class DoorBatch {
   /** Sends what the router would, for a command that changes nothing and is not logged. */
   async #replyTo(actor: Actor, result: RuleResult, place: string): Promise<void> {
     for (const { agent, record, handoff, full } of replyRecords(result, result.state, result.state, hashOf(place))) {
-      const view = handoff && (await this.#parts.handoffService.viewOf(handoff, actor, full ? 'full' : 'brief'));
+      const view =
+        handoff && (await this.#parts.handoffService.viewOf(handoff, actor, full ? 'full' : 'brief', SEALED));
       this.#bytes += JSON.stringify(view ?? null).length;
       this.#replies.push({ agent, record: { ...record, handoff: view } });
     }
