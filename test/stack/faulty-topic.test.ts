@@ -75,6 +75,28 @@ test('a wrong setting on one agent’s topic is named, and holds only its record
   await expect.poll(() => warningsOf(site)).toEqual([]);
 });
 
+test('with a vault, the reply to a read waits without its contents, and arrives with them', async () => {
+  const limit = (value) => [{ name: 'max.message.bytes', value }];
+  const before = ({ prefix }) =>
+    admin.createTopics({
+      topics: [{ topic: `${prefix}agent.a`, configEntries: limit('100') }],
+      waitForLeaders: false,
+    });
+  const site = await Site.start({ policy: `${POLICY}\nvault: {}`, cluster, names: ['all'], before });
+  onTestFinished(() => site.stop());
+  const log = logOf(site.prefix);
+  const textOf = async (topic) => (await log.read(topic, 0, 0, 2 ** 20)).map(({ value }) => value).join();
+  const { request_id } = await site.request('a', { ...work(), title: 'Private words' });
+  const read = { type: 'handoff.get', command_id: 'the-read', request_id };
+  await log.append('requests.a', 0, [{ value: JSON.stringify(read) }]);
+
+  await expect.poll(() => textOf('undelivered')).toContain('the-read');
+  expect(await textOf('undelivered')).not.toContain('Private words');
+  const topic = { type: kafkajs.ConfigResourceTypes.TOPIC, name: `${site.prefix}agent.a` };
+  await admin.alterConfigs({ resources: [{ ...topic, configEntries: limit('16777216') }] });
+  await expect.poll(() => textOf('agent.a')).toContain('Private words');
+});
+
 test('a registry that is silent at the start holds only the records that it frames', async () => {
   const real = new URL(cluster.PASSDOWN_SCHEMA_REGISTRY_URL);
   const sockets = [];
