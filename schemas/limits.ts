@@ -46,3 +46,8 @@ export function sizeText(bytes: number): string {
 
 /** In one read of the vault by an auditor. */
 export const MAX_POINTERS_READ = 1000;
+
+/** The most places that one waiting worker can state. */
+export const MAX_PLACES = 1000;
+/** A lease that is renewed for this long lapses at once, and its work is offered again. */
+export const GIVE_BACK_SECONDS = 0.001;

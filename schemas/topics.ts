@@ -6,22 +6,25 @@ import { typesWith } from './declaration.ts';
 import { Handoff } from './handoff.ts';
 import { Message } from './messages.ts';
 import { Count, ErrorBody, Key, Name, RequestId, Time, Traceparent } from './primitives.ts';
+import { WaitingOnKafka } from './workers.ts';
 
 const KAFKA_TYPES = typesWith(COMMANDS, 'kafka');
 const KAFKA_BODIES = Object.fromEntries(KAFKA_TYPES.map((type) => [type, COMMANDS[type].body])) as {
   [Type in (typeof KAFKA_TYPES)[number]]: (typeof COMMANDS)[Type]['body'];
 };
 
-/** `handoff.get` changes nothing: the gateway answers it from the store. */
-export const AGENT_BODIES = { ...KAFKA_BODIES, 'handoff.get': z.strictObject({}) };
-export type AgentCommandType = keyof typeof AGENT_BODIES;
+/** `handoff.get` and `worker.wait` are not logged: the gateway answers them. */
+export const AGENT_BODIES = { ...KAFKA_BODIES, 'handoff.get': z.strictObject({}), 'worker.wait': z.strictObject({}) };
+export type AgentRecordType = keyof typeof AGENT_BODIES;
+export type AgentCommandType = Exclude<AgentRecordType, 'worker.wait'>;
 
 export const AgentEnvelope = z.object({
-  type: z.enum(Object.keys(AGENT_BODIES) as [AgentCommandType]),
+  type: z.enum(Object.keys(AGENT_BODIES) as [AgentRecordType]),
   source_agent: Name.optional(),
   command_id: Key.optional(),
   request_id: RequestId.optional(),
   traceparent: Traceparent.optional(),
+  waiting: WaitingOnKafka.optional(),
 });
 
 /** A record of `requests` or `requests.<agent>`: the envelope and an HTTP body, flat. */
@@ -43,6 +46,7 @@ export const AgentRecord = z.strictObject({
     'check.result',
     'outcome.recorded',
     'command.refused',
+    'worker.waiting',
   ]),
   event_id: z.string().describe('The same when a record is delivered again'),
   in_reply_to: z.string().optional(),

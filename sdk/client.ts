@@ -140,12 +140,11 @@ export class Client {
 
   /** Takes the handoffs that are routed to this agent, until `stop` or `close`. */
   work(handler: Handler, options: WorkOptions = {}): Worker {
-    const worker = new Worker(
-      this.#transport.supply(options.leaseSeconds),
-      (call) => this.#send(call),
-      handler,
-      options,
-    );
+    const { concurrency = 1, leaseSeconds } = options;
+    if (!Number.isInteger(concurrency) || concurrency < 1)
+      throw new RangeError('concurrency must be a whole number of at least 1');
+    const supply = this.#transport.supply({ concurrency, leaseSeconds });
+    const worker = new Worker(supply, (call) => this.#retry(call, (each) => supply.send(each)), handler, options);
     this.#workers.add(worker);
     return worker;
   }

@@ -54,9 +54,18 @@ export interface Call extends CallOptions {
   traceparent?: string;
 }
 
+export interface SupplyTerms {
+  concurrency: number;
+  leaseSeconds?: number;
+}
+
 export interface Supply {
   /** Waits a while for work, and returns up to `max` handoffs under exclusive leases. */
   take(max: number, signal: AbortSignal): Promise<Grant[]>;
+  /** A handoff that was taken no longer needs its place. */
+  freed(): void;
+  /** One try of a command that quotes a lease. The worker's free places may ride on it. */
+  send(call: Call): Promise<unknown>;
   close(): Promise<void>;
 }
 
@@ -84,6 +93,6 @@ export interface Transport {
   preview?(request: Request, signal?: AbortSignal): Promise<Preview>;
   /** Waits a while for the handoff to end, or to have more than `messagesSeen` messages, and returns it as it then stands. */
   wait(requestId: string, signal?: AbortSignal, messagesSeen?: number): Promise<Handoff>;
-  supply(leaseSeconds: number | undefined): Supply;
+  supply(terms: SupplyTerms): Supply;
   close(): Promise<void>;
 }

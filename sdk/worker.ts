@@ -55,11 +55,11 @@ export class Worker {
   readonly #stop = new AbortController();
   readonly #jobs = new Map<AbortController, Promise<void>>();
   readonly #taking: Promise<void>;
+  /** The jobs that have a place. The others wait for the reply to their reaction. */
+  readonly #placed = new Set<AbortController>();
   #onRoom = (): void => {};
 
   constructor(supply: Supply, send: Send, handler: Handler, { concurrency = 1, onError }: WorkOptions) {
-    if (!Number.isInteger(concurrency) || concurrency < 1)
-      throw new RangeError('concurrency must be a whole number of at least 1');
     // In an outage every claim that is under way waits on this one signal.
     setMaxListeners(0, this.#stop.signal);
     this.#send = send;
@@ -85,24 +85,34 @@ export class Worker {
   async #take(supply: Supply, concurrency: number): Promise<void> {
     const { signal } = this.#stop;
     while (!signal.aborted) {
-      if (this.#jobs.size >= concurrency) {
+      if (this.#placed.size >= concurrency) {
         await new Promise<void>((resolve) => (this.#onRoom = resolve));
         // Jobs tend to end together, and one claim can then fill all their places.
         await nextTurn();
         continue;
       }
-      const take = (): Promise<Grant[]> => supply.take(concurrency - this.#jobs.size, signal).catch(waitIfSuspended);
+      const take = (): Promise<Grant[]> => supply.take(concurrency - this.#placed.size, signal).catch(waitIfSuspended);
       for (const grant of await retrying(Infinity, signal, take)) {
         const job = new AbortController();
+        const free = (): void => {
+          if (!this.#placed.delete(job)) return;
+          supply.freed();
+          this.#onRoom();
+        };
+        // The next request may follow this answer at once, and should find the place free. Answers must not pile up, though.
+        const onReaction = (): void => (this.#jobs.size - this.#placed.size < concurrency ? free() : undefined);
+        this.#placed.add(job);
         this.#jobs.set(
           job,
-          traceWork(grant.handoff, () => this.#run(grant, job)).finally(() => (this.#jobs.delete(job), this.#onRoom())),
+          traceWork(grant.handoff, () => this.#run(grant, job, onReaction)).finally(
+            () => (this.#jobs.delete(job), free()),
+          ),
         );
       }
     }
   }
 
-  async #run({ handoff, lease, lease_expires_at }: Grant, job: AbortController): Promise<void> {
+  async #run({ handoff, lease, lease_expires_at }: Grant, job: AbortController, onReaction: () => void): Promise<void> {
     const send = ({ type, body }: Pick<Call, 'type' | 'body'>): Promise<unknown> =>
       this.#send({ type, request_id: handoff.request_id, body: { ...body, lease }, quiet: true });
     // Both times are the server's, so this machine's clock does not matter.
@@ -123,6 +133,7 @@ export class Worker {
     try {
       const command = commandOf(await this.#handler(handoff, job), handoff);
       reacted = true;
+      onReaction();
       if (!job.signal.aborted) await send(command);
     } catch (error) {
       if (job.signal.aborted) return;

@@ -5,7 +5,7 @@ import type { Preview } from '../../schemas/contacts.ts';
 import type { Grant, Handoff } from '../../schemas/handoff.ts';
 import { LARGE_BODY_BYTES } from '../../schemas/limits.ts';
 import { LargeCalls } from '../large-calls.ts';
-import type { Call, Request, Supply, Transport } from '../types.ts';
+import type { Call, Request, Supply, SupplyTerms, Transport } from '../types.ts';
 import { CONTENT_ONLY_AT_END, HttpBatcher } from './batcher.ts';
 import { CheckBatcher } from './check-batcher.ts';
 import { WAIT_SECONDS, type HttpConnection } from './connection.ts';
@@ -56,7 +56,7 @@ export class HttpTransport implements Transport {
     return this.#call({ type: 'handoff.get', request_id: requestId, wait: WAIT_SECONDS, messages_seen }, '{}', signal);
   }
 
-  supply(lease_seconds: number | undefined): Supply {
+  supply({ leaseSeconds: lease_seconds }: SupplyTerms): Supply {
     // The key stays until an answer comes, so that the repeat of a call whose answer was lost gets the same leases.
     let key = randomUUID();
     return {
@@ -67,6 +67,8 @@ export class HttpTransport implements Transport {
         key = randomUUID();
         return claims;
       },
+      freed: () => {},
+      send: (call) => this.send(call),
       close: async () => {},
     };
   }

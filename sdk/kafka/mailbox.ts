@@ -48,7 +48,7 @@ export class Mailbox {
   expect(...keys: string[]): Expected {
     let arrive!: (record?: AgentRecord) => void;
     const arrived = new Promise<AgentRecord | undefined>((resolve) => (arrive = resolve));
-    for (const key of keys) this.#waiters.set(key, (this.#waiters.get(key) ?? new Set()).add(arrive));
+    const forget = this.listen(keys, arrive);
     return {
       async arrival(ms, signal) {
         const giveUp = (): void => arrive();
@@ -59,13 +59,27 @@ export class Mailbox {
         signal?.removeEventListener('abort', giveUp);
         return record;
       },
-      forget: () => {
-        for (const key of keys) {
-          const waiters = this.#waiters.get(key);
-          if (waiters?.delete(arrive) && waiters.size === 0) this.#waiters.delete(key);
-        }
-      },
+      forget,
     };
+  }
+
+  /** Hears every record under these keys, and nothing when the mailbox closes. Returns the function that stops it. */
+  listen(keys: string[], listener: (record?: AgentRecord) => void): () => void {
+    for (const key of keys) this.#waiters.set(key, (this.#waiters.get(key) ?? new Set()).add(listener));
+    return () => {
+      for (const key of keys) {
+        const waiters = this.#waiters.get(key);
+        if (waiters?.delete(listener) && waiters.size === 0) this.#waiters.delete(key);
+      }
+    };
+  }
+
+  /** A grant carries contexts, so one that is for another process is not parsed. Its address is near its start. */
+  #isAnothersGrant({ value }: LogRecord): boolean {
+    const address = /\{"type":"handoff\.granted",.*?"in_reply_to":"([\w-]+)"/.exec(
+      value.toString('latin1', 0, 256),
+    )?.[1];
+    return address !== undefined && !this.#waiters.has(address);
   }
 
   close(): void {
@@ -75,7 +89,8 @@ export class Mailbox {
 
   async #read(cursor: Cursor): Promise<void> {
     for (let batch; (batch = await cursor.next()).length > 0;) {
-      for (const record of batch.map((raw) => readRecord(raw, (type) => type !== 'handoff.offered'))) {
+      for (const raw of batch) {
+        const record = this.#isAnothersGrant(raw) ? undefined : readRecord(raw, (type) => type !== 'handoff.offered');
         const key = record && keyOf(record);
         if (key !== undefined) this.#waiters.get(key)?.forEach((arrive) => arrive(record));
       }

@@ -7,14 +7,15 @@ import { isRequestId, partitionOfRequest, partitionOfTask, requestIdOf } from '.
 import type { HandoffRequest } from '../../schemas/bodies.ts';
 import type { CheckResult } from '../../schemas/checks.ts';
 import { PassdownError } from '../../schemas/errors.ts';
-import type { Grant, Handoff } from '../../schemas/handoff.ts';
+import type { Handoff } from '../../schemas/handoff.ts';
 import { LARGE_BODY_BYTES, MAX_HANDOFF_BYTES } from '../../schemas/limits.ts';
 import type { AgentRecord } from '../../schemas/topics.ts';
+import type { WaitingOnKafka } from '../../schemas/workers.ts';
 import { LargeCalls } from '../large-calls.ts';
-import { retrying } from '../retry.ts';
-import type { Call, Supply, Transport } from '../types.ts';
+import type { Call, Supply, SupplyTerms, Transport } from '../types.ts';
 import { Mailbox, messageKey } from './mailbox.ts';
-import { Offers } from './offers.ts';
+import { followOffers } from './offers.ts';
+import { KafkaSupply, type WorkerLine } from './supply.ts';
 
 const REPLY_TIMEOUT_MS = 10_000;
 /** A large record waits for its turn on the topic, where a second copy would only make everything wait longer. */
@@ -29,6 +30,11 @@ function kafkaError(error: unknown): PassdownError {
     refusal ? 'forbidden' : 'unavailable',
     refusal?.message ?? `Kafka: ${(error as Error).message}`,
   );
+}
+
+/** All that a worker says of its places goes to one partition, so that one gateway hears it, and in order. */
+function partitionOfWorker({ id }: WaitingOnKafka, partitions: number): number {
+  return parseInt(id.slice(0, 8), 16) % partitions;
 }
 
 export class KafkaTransport implements Transport {
@@ -64,21 +70,19 @@ export class KafkaTransport implements Transport {
     );
   }
 
-  supply(lease_seconds: number | undefined): Supply {
-    return new Offers(this.#log, this.#runtime, TOPIC.agent(this.#agent), async (offer, signal) => {
-      const { request_id, lease } = offer;
-      const call: Call = { type: 'handoff.claim', request_id, body: { lease, lease_seconds }, commandId: randomUUID() };
-      try {
-        const grant = (await retrying(Infinity, signal, () => this.#exchange(call))) as Grant;
-        // The reply to a claim leaves the hops out. The offer's hops are current for as long as its lease is.
-        return { ...grant, handoff: { ...offer.handoff, ...grant.handoff, hops: (offer.handoff as Handoff).hops } };
-      } catch (error) {
-        if (!(error instanceof PassdownError)) throw error;
-        // The router takes its offers back from an agent that is suspended.
-        if (error.status === 409 || error.status === 404 || error.code === 'suspended') return undefined;
-        throw error;
-      }
-    });
+  supply(terms: SupplyTerms): Supply {
+    const line: WorkerLine = {
+      exchange: (call, waiting) => this.#exchange(call, waiting),
+      followOffers: (listener) => followOffers(this.#log, this.#runtime, TOPIC.agent(this.#agent), listener),
+      listen: async (id, listener) => (await this.#open()).mailbox.listen([id], (record) => record && listener(record)),
+      say: async (waiting, reply) => {
+        const value = Buffer.from(JSON.stringify({ type: 'worker.wait', command_id: reply?.commandId, waiting }));
+        if (reply) return this.#post({ ...reply, body: {} }, value, REPLY_TIMEOUT_MS, waiting);
+        const { partitions } = await this.#open();
+        return this.#log.append(TOPIC.requestsOf(this.#agent), partitionOfWorker(waiting, partitions), [{ value }]);
+      },
+    };
+    return new KafkaSupply(line, this.#runtime, terms);
   }
 
   async close(): Promise<void> {
@@ -102,7 +106,7 @@ export class KafkaTransport implements Transport {
     }
   }
 
-  async #exchange(call: Call): Promise<AgentRecord> {
+  async #exchange(call: Call, waiting?: WaitingOnKafka): Promise<AgentRecord> {
     const { type, request_id, body, commandId, traceparent, signal } = call;
     if (type.startsWith('handoff.') && !isRequestId(request_id ?? ''))
       throw new PassdownError('not_found', 'There is no such handoff');
@@ -113,24 +117,34 @@ export class KafkaTransport implements Transport {
         request_id,
         source_agent: this.#agent,
         traceparent,
+        waiting,
         ...body,
       }),
     );
+    // A large record waits for its turn, and what it said of the worker's places would be out of date by then.
+    if (waiting && value.length > LARGE_BODY_BYTES) return this.#exchange(call);
     if (value.length > MAX_HANDOFF_BYTES) throw new PassdownError('too_large', 'The body is over the limit of 4 MiB');
-    if (value.length <= LARGE_BODY_BYTES) return this.#post(call, value, REPLY_TIMEOUT_MS);
+    if (value.length <= LARGE_BODY_BYTES) return this.#post(call, value, REPLY_TIMEOUT_MS, waiting);
     const timeoutMs = LARGE_REPLY_TIMEOUT_MS * (1 + Math.random() / 2);
     return this.#large.send(value.length, signal, () => this.#post(call, value, timeoutMs));
   }
 
-  async #post({ request_id, body, commandId, signal }: Call, value: Buffer, timeoutMs: number): Promise<AgentRecord> {
+  async #post(
+    { request_id, body, commandId, signal }: Omit<Call, 'type'>,
+    value: Buffer,
+    timeoutMs: number,
+    waiting?: WaitingOnKafka,
+  ): Promise<AgentRecord> {
     const { mailbox, partitions } = await this.#open();
     const expected = mailbox.expect(commandId);
     try {
       // Any partition will do for what has no handoff. With its task's, the gateway passes a batch on in one piece.
       const { task_id } = (body ?? {}) as { task_id?: unknown };
-      const partition = request_id
-        ? partitionOfRequest(request_id, partitions)
-        : partitionOfTask(typeof task_id === 'string' ? task_id : commandId, partitions);
+      const partition = waiting
+        ? partitionOfWorker(waiting, partitions)
+        : request_id
+          ? partitionOfRequest(request_id, partitions)
+          : partitionOfTask(typeof task_id === 'string' ? task_id : commandId, partitions);
       await this.#log.append(TOPIC.requestsOf(this.#agent), partition, [{ value }]);
       const reply = await expected.arrival(timeoutMs, signal);
       if (!reply)

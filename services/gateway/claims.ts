@@ -5,14 +5,12 @@ import { requireNotSuspended } from '../../core/policy/in-force.ts';
 import type { Claims } from '../../schemas/bodies.ts';
 import { PassdownError } from '../../schemas/errors.ts';
 import type { Grant, Handoff } from '../../schemas/handoff.ts';
+import { GIVE_BACK_SECONDS } from '../../schemas/limits.ts';
 import type { Actor } from '../../schemas/primitives.ts';
 import { RECHECK_MS, type HandoffService, type OnGone, type Recheck } from './handoff-service.ts';
 import { MAX_ANSWER_BYTES, Places } from './places.ts';
 import { RecentClaims, type HeldLease } from './recent-claims.ts';
 import { viewsOf } from './views.ts';
-
-/** A lease that is renewed for this long lapses at once, and its work is offered again. */
-const GIVE_BACK_SECONDS = 0.001;
 
 /** Finds work for agents that poll over HTTP. The index is a hint; the claim on the handoff's own partition decides. */
 export class Claimer {

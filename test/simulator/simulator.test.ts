@@ -29,7 +29,7 @@ const REACHED = [
   ...['event: action.judged', 'event: approval.redeemed', 'event: person.suspended'],
   ...['event: message.added', 'event: absence.set', 'step ended: reassigned, by human'],
   'event: samples.counted',
-  'waiting worker over HTTP: granted',
+  ...['waiting worker over HTTP: granted', 'waiting worker on Kafka: granted'],
   ...['fault: vault outage', 'vault: turned on', 'vault: erased, by request', 'vault: erased, by retention'],
   'vault: erase on_hold',
   ...['event: rules.upgraded', 'handoffs open across an upgrade', 'reminders'],

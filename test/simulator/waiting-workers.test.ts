@@ -172,3 +172,53 @@ describe('a long poll that waits', () => {
       expect([idsOf(await answer), count('handoff.claim')]).toEqual([[id], 1]);
     }, 1));
 });
+
+describe('a worker that waits on Kafka', () => {
+  const ID = 'a'.repeat(32);
+  const write = async ({ world, clock }, record, waiting) => {
+    const value = JSON.stringify({ type: 'worker.wait', ...record, waiting: { id: ID, received: 0, ...waiting } });
+    await world.log.append(TOPIC.requestsOf('b'), 0, [{ value }]);
+    await clock.sleep(300);
+  };
+  const typesOf = ({ records }) => records(TOPIC.agent('b')).map(({ type }) => type);
+
+  test('is granted as many requests as it has places, and a place that it states on an answer', () =>
+    onCluster(async (cluster) => {
+      const { request, records } = cluster;
+      await write(cluster, { command_id: 'c1' }, { places: 1 });
+      const [request_id] = [await request(), await request()];
+      expect(typesOf(cluster)).toEqual(['worker.waiting', 'handoff.granted', 'handoff.offered']);
+      const { lease, in_reply_to, handoff } = records(TOPIC.agent('b'))[1];
+      expect([in_reply_to, handoff.hops[0].context.summary]).toEqual([ID, aRequest().context.summary]);
+      await write(cluster, { type: 'handoff.answer', request_id, lease, choice: 'clear' }, { places: 1, received: 1 });
+      await request();
+      expect(typesOf(cluster).slice(3)).toEqual(['handoff.accepted', 'handoff.granted']);
+    }));
+
+  test('cannot claim an offer with a place that a grant on its way has taken', () =>
+    onCluster(async (cluster) => {
+      const { request, records, status } = cluster;
+      const request_id = await request();
+      await write(cluster, {}, { places: 1 });
+      await request();
+      await write(cluster, { type: 'handoff.claim', request_id, command_id: 'c1' }, { places: 0 });
+      expect(records(TOPIC.agent('b')).at(-1).error).toMatchObject({ code: 'rate_limited', path: 'waiting.places' });
+      expect([await status(request_id), records(TOPIC.deadLetters)]).toEqual(['queued', []]);
+    }));
+
+  test('is granted nothing once it has fallen silent, and what it held is offered again', () =>
+    onCluster(async (cluster) => {
+      const { request, clock, status } = cluster;
+      await write(cluster, {}, { places: 5, lease_seconds: 2 });
+      const held = await request();
+      await clock.sleep(4000);
+      expect([await status(held), await status(await request())]).toEqual(['queued', 'queued']);
+      expect(typesOf(cluster)).toEqual(['handoff.granted', 'handoff.revoked', 'handoff.offered', 'handoff.offered']);
+    }));
+
+  test('is refused until version 2 of the rules is in force', () =>
+    onCluster(async (cluster) => {
+      await write(cluster, { command_id: 'c1' }, { places: 1 });
+      expect(cluster.records(TOPIC.agent('b'))).toMatchObject([{ error: { code: 'upgrade_required' } }]);
+    }, 1));
+});

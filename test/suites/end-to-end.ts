@@ -1,6 +1,7 @@
 // The product as users meet it. It runs embedded, and on Kafka and Redis with each service in its own process.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Webhook } from 'standardwebhooks';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { requestIdOf, verifyHops } from '../../sdk/index.ts';
@@ -211,6 +212,32 @@ export function endToEnd(options) {
       expect(result).toMatchObject({ status: 'failed', error: { code, may_have_contacted: false } });
       expect(JSON.stringify(result)).not.toContain('private detail');
       expect(errors).toHaveLength(1);
+    });
+
+    test('get requests with no claim, each once, and never more than their concurrency', async () => {
+      const [handled, results, grantedAtOnce] = [[], [], new Set()];
+      let [running, most] = [0, 0];
+      const handler = async ({ request_id, hops, created_at, last_updated_at }) => {
+        // A claim is a later command, so it has a later time.
+        if (last_updated_at === created_at) grantedAtOnce.add(request_id);
+        most = Math.max(most, ++running);
+        await nextTurn();
+        running--;
+        handled.push([request_id, hops[0].context.summary]);
+        return { answer: { choice: 'clear' } };
+      };
+      const ask = async () => {
+        const { request_id } = await a.handoff(toAgent('slow'));
+        results.push([request_id, aRequest().context.summary]);
+        return grantedAtOnce.has(request_id);
+      };
+      const load = async () => {
+        await expect.poll(ask).toBe(true);
+        await Promise.all(Array.from({ length: 20 }, ask));
+      };
+      await working('slow', handler, load, { concurrency: 3, leaseSeconds: 600 });
+      expect(handled.sort()).toEqual(results.sort());
+      expect(most).toBeLessThanOrEqual(3);
     });
 
     test('lose the handoff when their lease runs out', async () => {

@@ -6,14 +6,16 @@ import { parseStrictJson, tooLarge } from '../../../core/intake/strict-json.ts';
 import { PassdownError } from '../../../schemas/errors.ts';
 import type { Policy } from '../../../schemas/policy.ts';
 import type { Actor } from '../../../schemas/primitives.ts';
-import { AgentEnvelope, type AgentCommandType } from '../../../schemas/topics.ts';
+import { AgentEnvelope, type AgentRecordType } from '../../../schemas/topics.ts';
+import type { WaitingOnKafka } from '../../../schemas/workers.ts';
 
 export interface AgentCommand {
-  type: AgentCommandType;
+  type: AgentRecordType;
   actor: Actor;
   command_id?: string;
   request_id?: string;
   traceparent?: string;
+  waiting?: WaitingOnKafka;
   body: object;
 }
 
@@ -26,7 +28,7 @@ export function parseAgentRecord({ value, unreadable }: LogRecord, limit: number
 
 /** `topicAgent` is the agent whose own topic the record is on, where an ACL vouches for the name. */
 export function readAgentCommand(parsed: unknown, topicAgent: string | undefined, policy: Policy): AgentCommand {
-  const { type, source_agent, command_id, request_id, traceparent, ...body } = validate(AgentEnvelope, parsed);
+  const { type, source_agent, command_id, request_id, traceparent, waiting, ...body } = validate(AgentEnvelope, parsed);
   if (topicAgent === undefined && !policy.shared_requests_topic) {
     throw new PassdownError('forbidden', 'The policy has turned the shared topic off; write to requests.<agent>');
   }
@@ -39,7 +41,7 @@ export function readAgentCommand(parsed: unknown, topicAgent: string | undefined
     id,
     authenticated_by: topicAgent === undefined ? 'self_declared' : 'kafka_acl',
   };
-  return { type, actor, command_id, request_id, traceparent, body };
+  return { type, actor, command_id, request_id, traceparent, waiting, body };
 }
 
 /** A string field of a refused record, to address the refusal with. A record that did not parse is searched as text. */

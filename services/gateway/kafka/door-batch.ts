@@ -10,21 +10,24 @@ import { hashOf } from '../../../core/engine/canonical.ts';
 import type { RuleResult } from '../../../core/engine/decide.ts';
 import { replyRecords } from '../../../core/engine/outbox-records.ts';
 import { timeAt } from '../../../core/engine/time.ts';
+import { upgradeRequired } from '../../../core/engine/versions.ts';
 import { isRequestId, partitionOfRequest } from '../../../core/handoffs/ids.ts';
-import { refusal } from '../../../core/intake/faults.ts';
+import { refusal, validate } from '../../../core/intake/faults.ts';
 import { unknownAgent } from '../../../core/intake/intake.ts';
+import { NAMED_WORKER_VERSION } from '../../../core/intake/waiting-worker.ts';
 import { agentOf } from '../../../core/policy/lookup.ts';
 import { firstKind } from '../../../core/screen/find.ts';
 import { PassdownError } from '../../../schemas/errors.ts';
 import { handoffLimitOf, LARGE_BODY_BYTES, MAX_BATCH_BYTES } from '../../../schemas/limits.ts';
 import type { Policy } from '../../../schemas/policy.ts';
 import type { Actor } from '../../../schemas/primitives.ts';
-import type { AgentRecord, DeadLetter } from '../../../schemas/topics.ts';
+import { AGENT_BODIES, type AgentRecord, type DeadLetter } from '../../../schemas/topics.ts';
 import type { HandoffService } from '../handoff-service.ts';
 import { MAX_RUNNING_OUTCOMES } from '../per-caller-queue.ts';
 import type { Rates } from '../rates.ts';
-import { memberOf, parseAgentRecord, readAgentCommand } from './agent-record.ts';
+import { memberOf, parseAgentRecord, readAgentCommand, type AgentCommand } from './agent-record.ts';
 import type { Written } from './door-window.ts';
+import type { DoorWorkers } from './door-workers.ts';
 import { replyInTime } from './reply.ts';
 
 /** A reply may have to wait on `undelivered`, which must hold no contents. */
@@ -44,12 +47,19 @@ export interface Origin {
   agent?: string;
 }
 
+/** What the door keeps about an origin from one batch to the next. */
+export interface OriginState {
+  rates: Rates;
+  workers: DoorWorkers;
+}
+
 /** Collects the commands, replies and dead letters that some records of a requests topic lead to, and writes them. */
 export class DoorBatch {
   readonly #parts: DoorParts;
   readonly #origin: Origin;
   readonly #policy: Policy;
   readonly #rates: Rates;
+  readonly #workers: DoorWorkers;
   /** As bytes, outside the heap: parsed, a command can take twenty times the memory. */
   readonly #commands: { id: string; text: Buffer; partition: number; isOutcome: boolean }[] = [];
   readonly #contents: VaultWrite[] = [];
@@ -62,8 +72,9 @@ export class DoorBatch {
   #bytes = 0;
   #replyBytes = 0;
 
-  constructor(parts: DoorParts, origin: Origin, policy: Policy, rates: Rates) {
+  constructor(parts: DoorParts, origin: Origin, policy: Policy, { rates, workers }: OriginState) {
     this.#rates = rates;
+    this.#workers = workers;
     this.#parts = parts;
     this.#origin = origin;
     this.#policy = policy;
@@ -93,11 +104,10 @@ export class DoorBatch {
     try {
       if (!known) throw new PassdownError('unknown_schema', `The registry has no JSON schema with id ${schemaId}`);
       parsed = parseAgentRecord(record, handoffLimitOf(handoffService.bus.installation));
-      const { type, actor, command_id, request_id, ...sent } = readAgentCommand(
-        parsed,
-        this.#origin.agent,
-        this.#policy,
-      );
+      const read = readAgentCommand(parsed, this.#origin.agent, this.#policy);
+      const { type, actor, command_id, request_id, waiting, ...sent } = read;
+      if ((waiting || type === 'worker.wait') && !(await this.#hearWorker(read, record, place))) return;
+      if (type === 'worker.wait') return;
       if (type !== 'handoff.get') {
         const submission = {
           type,
@@ -147,6 +157,32 @@ export class DoorBatch {
         error instanceof PassdownError ? error : new PassdownError('internal_error', 'Intake failed'),
       );
     }
+  }
+
+  /** Notes a worker's places, and answers a `worker.wait`. False if the record is refused for want of a place. */
+  async #hearWorker(read: AgentCommand, { timeMs }: LogRecord, place: string): Promise<boolean> {
+    const { type, actor, command_id, request_id, waiting, body } = read;
+    if (!agentOf(this.#policy, actor.id)) throw unknownAgent();
+    if (!waiting) throw refusal({ path: ['waiting'], message: 'is required' });
+    if (type === 'worker.wait') validate(AGENT_BODIES[type], body);
+    // Until then another gateway may be of the first release, and would refuse the worker's answers.
+    const { inForce } = this.#parts.handoffService.bus;
+    if (!(await inForce.hasRules(NAMED_WORKER_VERSION))) throw upgradeRequired(NAMED_WORKER_VERSION, 1);
+    const hasRoom = this.#workers.hear(actor, waiting, timeMs);
+    const reply = (record: Pick<AgentRecord, 'type' | 'error'>): void => {
+      if (command_id === undefined) return;
+      const ids = { event_id: hashOf(place), in_reply_to: command_id, request_id };
+      this.#replies.push({ agent: actor.id, record: { ...record, ...ids } });
+    };
+    // This is ordinary flow control, so it makes no dead letter.
+    if (!hasRoom && (type === 'handoff.claim' || type === 'worker.wait')) {
+      const message = 'The grants that are on their way to this worker need more places than it has left';
+      const error = new PassdownError('rate_limited', message, { path: 'waiting.places' }).toJSON();
+      reply({ type: 'command.refused', error });
+      return false;
+    }
+    if (type === 'worker.wait') reply({ type: 'worker.waiting' });
+    return true;
   }
 
   /** Sends what the router would, for a command that changes nothing and is not logged. */

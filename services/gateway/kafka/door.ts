@@ -13,8 +13,9 @@ import { PassdownError } from '../../../schemas/errors.ts';
 import { LARGE_BODY_BYTES, MAX_BATCH_BYTES, MAX_HANDOFF_BYTES } from '../../../schemas/limits.ts';
 import type { Policy } from '../../../schemas/policy.ts';
 import { Rates } from '../rates.ts';
-import { DoorBatch, type DoorParts, type Origin } from './door-batch.ts';
+import { DoorBatch, type DoorParts, type Origin, type OriginState } from './door-batch.ts';
 import { DoorWindow, type Written } from './door-window.ts';
+import { DoorWorkers } from './door-workers.ts';
 
 const RECORDS_AT_ONCE = 500;
 
@@ -27,13 +28,13 @@ export interface KafkaDoor extends Closable {
 async function takeIn(
   parts: DoorParts,
   origin: Origin,
-  rates: Rates,
+  state: OriginState,
   records: LogRecord[],
   signal: AbortSignal,
 ): Promise<{ taken: number; commands: Written[] }> {
   const { runtime } = parts.handoffService.bus;
   const policy = await retryForever(runtime, 'read the policy', signal, () => parts.handoffService.policy());
-  const batch = new DoorBatch(parts, origin, policy, rates);
+  const batch = new DoorBatch(parts, origin, policy, state);
   let taken = 0;
   await retryForever(runtime, 'take requests in', signal, async () => {
     for (; taken < records.length && !batch.full; taken++) await batch.add(records[taken] as LogRecord);
@@ -53,7 +54,8 @@ async function servePartition(
   const position = await retryForever(runtime, 'load a position', signal, () =>
     Position.load(log, runtime, 'gateway', topic, partition),
   );
-  const [rates, window] = [new Rates(), new DoorWindow(parts.handoffService.bus)];
+  const state = { rates: new Rates(), workers: new DoorWorkers(runtime, parts.handoffService.waitingWorkers) };
+  const window = new DoorWindow(parts.handoffService.bus);
   const cursor = log.follow(topic, partition, position.offset);
   signal.addEventListener('abort', cursor.close);
   try {
@@ -64,7 +66,7 @@ async function servePartition(
         const large = slice.some(({ value }) => value.length > LARGE_BODY_BYTES);
         const endTurn = large ? await largeRecords.enter(topic, bytes, signal) : undefined;
         try {
-          const { taken, commands } = await takeIn(parts, origin, rates, slice, signal);
+          const { taken, commands } = await takeIn(parts, origin, state, slice, signal);
           position.moveTo((records.splice(0, taken).at(-1)?.offset as number) + 1);
           if (large) await window.untilDecided(commands, signal);
           await window.pass(commands, signal);
@@ -75,6 +77,7 @@ async function servePartition(
     }
   } finally {
     cursor.close();
+    state.workers.close();
     await position.close();
   }
 }

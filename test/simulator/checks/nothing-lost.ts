@@ -42,6 +42,11 @@ function agentRecords({ observed, outboxRecords, histories, decisions }) {
       ensure(decision && decision.reply.error?.code === error?.code, `${command_id} got a reply that did not win`);
     }
   }
+  for (const { command, reply } of decisions) {
+    if (!command.worker?.reply_to || reply.worker_lease !== command.worker.lease) continue;
+    const isGrant = ({ lease, in_reply_to }) => lease === reply.worker_lease && in_reply_to === command.worker.reply_to;
+    ensure(outboxRecords.some(isGrant), `The grant of ${command.request_id} was never sent to its worker`);
+  }
   for (const [id, history] of histories) {
     const sent = (wanted, lease) =>
       outboxRecords.some(

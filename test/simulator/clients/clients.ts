@@ -31,6 +31,8 @@ const ADMIN = { kind: 'admin', id: 'admin', authenticated_by: 'token' };
 /** Long enough for a silent notifier's grant to run out. No client answers or cancels such a handoff. */
 const LONG_SECONDS = 36;
 
+const WAITING_ID = '0'.repeat(32);
+
 export class Clients {
   /** Each handoff that was asked for, with its request. */
   asked = new Map();
@@ -66,12 +68,16 @@ export class Clients {
       for (let partition = 0; partition < cluster.partitions; partition++) {
         this.#connections.listen(agent, partition, (record) => {
           if (record.type === 'handoff.offered') this.#later(random.wait(1500), () => this.#work(agent, record));
+          if (record.in_reply_to !== WAITING_ID) return;
+          this.#observed.grants.push(record);
+          this.#later(random.wait(1500), () => this.#work(agent, record));
         });
       }
     }
     this.#later(random.between(0, FAULT_PHASE_MS), () => this.#poll('first'));
     // This one is often waiting when a request comes, and when its repeat does.
     if (this.#world.seed % 5 < 2) this.#later(0, () => this.#poll('first', 6));
+    if (cluster.firstRules > 1 && this.#world.seed % 5 > 0) this.#later(0, () => this.#waitOnKafka('first'));
     faults.schedule('policy', () => this.#later(0, () => this.#applyPolicy(cluster.policies)));
     // In a seed with an outage, half of the upgrades come after it, so that version 1 also decides the recovery.
     const upgradeMs = random.between(0, FAULT_PHASE_MS) + (outage && random.chance(0.5) ? outage.durationMs + 2000 : 0);
@@ -217,6 +223,13 @@ export class Clients {
         lease,
         ...this.#verdict(handoff.request_id),
       });
+    }
+  }
+
+  async #waitOnKafka(agent) {
+    for (let seconds = 0; seconds < 6; seconds++) {
+      await this.#connections.sayWaiting(agent, { id: WAITING_ID, places: 2, received: 0 });
+      await this.#world.clock.sleep(1000);
     }
   }
 

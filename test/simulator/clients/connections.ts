@@ -96,6 +96,12 @@ export class Connections {
     this.#world.trace?.('clients', agent, type, request_id, command_id, 'is on', topic);
   }
 
+  /** It gets no reply, and may be lost. */
+  async sayWaiting(agent, waiting) {
+    const value = JSON.stringify({ type: 'worker.wait', waiting });
+    await this.#process.log.append(TOPIC.requestsOf(agent), 0, [{ value }]).catch(() => {});
+  }
+
   /** An agent's command, over HTTP or Kafka. */
   send(agent, type, request_id, given) {
     const named = type === 'handoff.request' && this.#world.vault && this.#cluster.startPolicy.policy.vault;
