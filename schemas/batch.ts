@@ -7,7 +7,7 @@ import { Handoff } from './handoff.ts';
 import { MAX_WAIT_SECONDS } from './limits.ts';
 import { Count, ErrorBody, Key, Time } from './primitives.ts';
 
-const TYPES = [...typesWith(COMMANDS, 'batch'), 'handoff.get' as const];
+const TYPES = [...typesWith(COMMANDS, 'batch'), 'handoff.get' as const, 'worker.wait' as const];
 
 /** The first of a call's two lines. The second is the body that its own route would take, or `{}`. */
 export const BatchCall = z.strictObject({

@@ -70,6 +70,7 @@ const TABLE = [
   ['POST /v1/previews', AGENTS, { body: () => aRequest() }],
   ['POST /v1/checks', AGENTS, { body: () => ({ task_id: 'checked' }) }],
   ['POST /v1/claims', AGENTS],
+  ['POST /v1/claims/stream', AGENTS, { stream: true }],
   [
     'POST /v1/batch',
     AGENTS,

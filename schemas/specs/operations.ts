@@ -15,6 +15,7 @@ import { SuspendedNow } from '../suspensions.ts';
 import { IssuedToken, TokenRequest } from '../tokens.ts';
 import { Upgraded } from '../upgrades.ts';
 import { CustodyRequest, ErasureReceipt, Holds, HoldState } from '../vault.ts';
+import { StreamRequest } from '../workers.ts';
 
 export interface Operation {
   id: string;
@@ -81,6 +82,8 @@ const ROWS: Row[] = [
     { callers: EVERYONE, query: bodies.ChangesQuery, response: LINES }],
   ['claim', 'post /v1/claims', 'Take work, under exclusive leases',
     { callers: AGENTS, body: bodies.Claims, response: z.strictObject({ claims: z.array(Grant) }) }],
+  ['streamClaims', 'post /v1/claims/stream', 'Take work as it comes, a line at a time. State free places with `worker.wait` in a batch',
+    { callers: AGENTS, body: StreamRequest, response: LINES }],
   ['batch', 'post /v1/batch', 'Make many calls in one request: two lines in, and one line out, for each',
     { callers: AGENTS, body: LINES, response: LINES }],
   ['uploadAttachment', 'post /v1/attachments', 'Upload a file of up to 25 MiB, for `context.attachments`. The body is its bytes',

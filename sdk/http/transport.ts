@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto';
 import type { BatchCall } from '../../schemas/batch.ts';
 import type { CheckResult } from '../../schemas/checks.ts';
 import type { Preview } from '../../schemas/contacts.ts';
@@ -9,8 +8,7 @@ import type { Call, Request, Supply, SupplyTerms, Transport } from '../types.ts'
 import { CONTENT_ONLY_AT_END, HttpBatcher } from './batcher.ts';
 import { CheckBatcher } from './check-batcher.ts';
 import { WAIT_SECONDS, type HttpConnection } from './connection.ts';
-
-const MAX_CLAIMS = 200;
+import { HttpSupply, type WorkerCalls } from './supply.ts';
 
 const pathOf = (requestId: string): string => `/v1/handoffs/${encodeURIComponent(requestId)}`;
 
@@ -56,21 +54,19 @@ export class HttpTransport implements Transport {
     return this.#call({ type: 'handoff.get', request_id: requestId, wait: WAIT_SECONDS, messages_seen }, '{}', signal);
   }
 
-  supply({ leaseSeconds: lease_seconds }: SupplyTerms): Supply {
-    // The key stays until an answer comes, so that the repeat of a call whose answer was lost gets the same leases.
-    let key = randomUUID();
-    return {
-      take: async (max, signal) => {
-        const body = JSON.stringify({ max: Math.min(max, MAX_CLAIMS), wait_seconds: WAIT_SECONDS, lease_seconds });
-        const call = { method: 'POST', path: '/v1/claims', body, headers: { 'idempotency-key': key }, signal } as const;
-        const { claims } = await this.#http.json<{ claims: Grant[] }>(call);
-        key = randomUUID();
-        return claims;
-      },
-      freed: () => {},
-      send: (call) => this.send(call),
-      close: async () => {},
+  supply(terms: SupplyTerms): Supply {
+    const say: WorkerCalls['say'] = (waiting, signal) => {
+      const [head, body] = [{ type: 'worker.wait' } as const, JSON.stringify(waiting)];
+      // It has no route of its own.
+      const batchOfOne = {
+        method: 'POST',
+        path: '/v1/batch',
+        body: `${JSON.stringify(head)}\n${body}\n`,
+        signal,
+      } as const;
+      return this.#batcher.send({ head, body, signal, alone: () => this.#http.json(batchOfOne) });
     };
+    return new HttpSupply(this.#http, { send: (call) => this.send(call), say }, terms);
   }
 
   async close(): Promise<void> {

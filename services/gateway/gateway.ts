@@ -1,11 +1,13 @@
 import type { FastifyPluginAsync } from 'fastify';
 import { contentRoutes } from '../http/content-routes.ts';
+import { Claimer } from './claims.ts';
 import type { Custodian } from './custody.ts';
 import type { HandoffService } from './handoff-service.ts';
 import { adminRoutes, type AdminOptions } from './routes/admin.ts';
 import { attachmentRoutes } from './routes/attachments.ts';
 import { batchRoute } from './routes/batch.ts';
 import { checkRoutes } from './routes/checks.ts';
+import { claimRoutes } from './routes/claims.ts';
 import { commandRoutes } from './routes/commands.ts';
 import { contactRoutes } from './routes/contacts.ts';
 import { custodyRoutes } from './routes/custody.ts';
@@ -14,6 +16,7 @@ import { ledgerProxy } from './routes/ledger-proxy.ts';
 import { maskRoute } from './routes/masks.ts';
 import { notifierProxy } from './routes/notifier-proxy.ts';
 import { Waits } from './routes/requests.ts';
+import { WorkStreams } from './work-streams.ts';
 
 export interface GatewayOptions extends AdminOptions {
   handoffService: HandoffService;
@@ -29,7 +32,10 @@ export const gatewayPlugin: FastifyPluginAsync<GatewayOptions> = async (app, opt
   const waits = new Waits();
   app.addHook('preClose', async () => waits.endAll());
   handoffRoutes(app, options.handoffService, waits);
-  batchRoute(app, options.handoffService, waits);
+  const claimer = new Claimer(options.handoffService);
+  const streams = new WorkStreams(options.handoffService, claimer);
+  claimRoutes(app, options.handoffService, { waits, claimer, streams });
+  batchRoute(app, options.handoffService, waits, streams);
   commandRoutes(app, options.handoffService);
   await attachmentRoutes(app, options.handoffService);
   checkRoutes(app, options.handoffService);

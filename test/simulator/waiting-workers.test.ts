@@ -1,4 +1,5 @@
 // Grants at the request, through a real gateway and router on the simulated clock.
+import { PassThrough } from 'node:stream';
 import { describe, expect, test } from 'vitest';
 import { Bus } from '../../bus/bus.ts';
 import { AgentTopics } from '../../bus/log/agent-topics.ts';
@@ -10,6 +11,7 @@ import { PassdownError } from '../../schemas/errors.ts';
 import { Claimer } from '../../services/gateway/claims.ts';
 import { HandoffService } from '../../services/gateway/handoff-service.ts';
 import { startKafkaDoor } from '../../services/gateway/kafka/door.ts';
+import { WorkStreams } from '../../services/gateway/work-streams.ts';
 import { Authenticator } from '../../services/http/authenticator.ts';
 import { startRouter } from '../../services/router/router.ts';
 import { aRequest } from '../support/requests.ts';
@@ -45,17 +47,18 @@ function onCluster(scenario, rulesVersion = 2) {
   const newGateway = async () => {
     const bus = await busOf(new Process(world, 'gateway'));
     const handoffService = new HandoffService(bus, new Authenticator(bus, 'a secret'));
-    return { handoffService, claimer: new Claimer(handoffService) };
+    const claimer = new Claimer(handoffService);
+    return { handoffService, claimer, streams: new WorkStreams(handoffService, claimer) };
   };
   const start = async () => {
     const router = await newRouter();
     await clock.sleep(2000);
-    const { handoffService, claimer } = await newGateway();
+    const { handoffService, claimer, streams } = await newGateway();
     startKafkaDoor({ handoffService, agentTopics: new AgentTopics(handoffService.bus) }, expect.unreachable);
     await clock.sleep(2000);
     const records = (topic) => world.log.recordsOf(topic, 0).map(({ value }) => JSON.parse(value));
     await scenario({
-      ...{ world, clock, router, newRouter, newGateway, handoffService, claimer, records },
+      ...{ world, clock, router, newRouter, newGateway, handoffService, claimer, streams, records },
       request: async (body = aRequest(), repeatKey = undefined) =>
         (await handoffService.submit({ type: 'handoff.request', actor: A, body, repeatKey })).request_id,
       /** Resolves once the poll waits. */
@@ -171,6 +174,87 @@ describe('a long poll that waits', () => {
       const id = await request();
       expect([idsOf(await answer), count('handoff.claim')]).toEqual([[id], 1]);
     }, 1));
+});
+
+describe('a stream of work', () => {
+  async function open({ streams, clock }, { recheck = holds, reads = true } = {}) {
+    const [out, lines] = [new PassThrough(), []];
+    const write = out.write.bind(out);
+    out.write = (text) => (lines.push(JSON.parse(text)), reads || lines.length === 1 || (write(text), false));
+    const stream = { ended: false, grants: () => lines.flatMap(({ claims }) => claims), lines };
+    streams.serve({ actor: B, recheck }, out, stays).then(() => (stream.ended = true));
+    stream.say = async (waiting, at = streams, actor = B) => {
+      at.hear(actor, { id: lines[0].id, received: 0, ...waiting });
+      await clock.sleep(500);
+    };
+    return stream;
+  }
+
+  test('gives older work first, then requests with no claim, and never more than the places that were stated', () =>
+    onCluster(async (cluster) => {
+      const { request, count, clock } = cluster;
+      const old = await request();
+      const stream = await open(cluster);
+      await stream.say({ places: 2 });
+      const ids = [old, await request(), await request()];
+      await stream.say({ places: 2 });
+      expect([idsOf(stream.grants()), count('handoff.claim')]).toEqual([ids.slice(0, 2), 1]);
+      await Promise.all([stream.say({ places: 1, received: 2 }), request()]);
+      await clock.sleep(500);
+      expect(idsOf(stream.grants())).toEqual(ids);
+    }));
+
+  test('hears of its places through another gateway, and from its own agent only', () =>
+    onCluster(async (cluster) => {
+      const [stream, other] = [await open(cluster), (await cluster.newGateway()).streams];
+      await cluster.request();
+      await stream.say({ places: 1 }, other, A);
+      expect(stream.grants()).toEqual([]);
+      await stream.say({ places: 1 }, other);
+      expect(stream.grants()).toHaveLength(1);
+    }));
+
+  test('ends when its worker falls silent, and gives back what the worker says that it never got', () =>
+    onCluster(async (cluster) => {
+      const { request, status, clock } = cluster;
+      const stream = await open(cluster);
+      await stream.say({ places: 5 });
+      await request();
+      await request();
+      await clock.sleep(13_000);
+      expect([stream.ended, stream.lines.at(-1)]).toEqual([true, { claims: [] }]);
+      await stream.say({ places: 0, received: 1, leaving: true });
+      await clock.sleep(2000);
+      expect(await Promise.all(idsOf(stream.grants()).map(status))).toEqual(['claimed', 'queued']);
+    }));
+
+  test.for(['revoked', 'suspended'])('ends, and grants nothing, once its caller is %s', (why) =>
+    onCluster(async (cluster) => {
+      let revoked = false;
+      const recheck = async () => revoked && Promise.reject(new PassdownError('unauthenticated', 'Revoked'));
+      const stream = await open(cluster, { recheck });
+      await stream.say({ places: 5 });
+      if (why === 'revoked') revoked = true;
+      else await cluster.handoffService.submit({ type: 'agent.suspend', actor: ADMIN, body: { name: 'b' } });
+      expect(await cluster.status(await cluster.request())).not.toBe('claimed');
+      await cluster.clock.sleep(3000);
+      expect([stream.ended, stream.grants()]).toEqual([true, []]);
+    }),
+  );
+
+  test('writes no more while its reader is behind', () =>
+    onCluster(async (cluster) => {
+      const stream = await open(cluster, { reads: false });
+      await stream.say({ places: 10 });
+      for (let count = 0; count < 5; count++) await Promise.all([cluster.request(), cluster.clock.sleep(500)]);
+      expect(stream.grants()).toHaveLength(1);
+    }));
+
+  test('is refused until version 2 of the rules is in force', () =>
+    onCluster(
+      ({ streams }) => expect(streams.requireAllowed(B)).rejects.toMatchObject({ code: 'upgrade_required' }),
+      1,
+    ));
 });
 
 describe('a worker that waits on Kafka', () => {

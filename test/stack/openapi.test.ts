@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { OPERATIONS } from '../../schemas/specs/operations.ts';
@@ -5,7 +6,6 @@ import { cached } from '../servers/cache.ts';
 import { program, run as runOrThrow } from '../servers/programs.ts';
 import { aRequest, PAYMENT } from '../support/requests.ts';
 import { run, Site } from '../support/site.ts';
-import { writeFileSync } from 'node:fs';
 
 const VERSION = '4.32.5';
 const CHECKS =
@@ -40,9 +40,10 @@ test.each(CALLERS)('Schemathesis finds no server error and no answer against the
   const parameters = { 'path.id': request_id, 'path.name': 'ann', 'query.wait': '0' };
   const lines = Object.entries(parameters).map(([name, value]) => `"${name}" = "${value}"`);
   writeFileSync(join(site.folder, 'schemathesis.toml'), `[parameters]\n${lines.join('\n')}\n`);
-  // `watchChanges` never ends, `claim` waits for as long as its body says, and `batch` is not JSON.
+  // `watchChanges` and `streamClaims` are streams, `claim` waits for as long as its body says, and `batch` is not JSON.
   const ids = OPERATIONS.filter(
-    (operation) => callerOf(operation) === who && !['watchChanges', 'claim', 'batch'].includes(operation.id),
+    (operation) =>
+      callerOf(operation) === who && !['watchChanges', 'streamClaims', 'claim', 'batch'].includes(operation.id),
   );
   const { code, stdout } = await run(
     schemathesis,

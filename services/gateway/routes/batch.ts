@@ -8,8 +8,10 @@ import { BatchCall, type BatchAnswer } from '../../../schemas/batch.ts';
 import { declarationOf, type Reply } from '../../../schemas/commands.ts';
 import { PassdownError } from '../../../schemas/errors.ts';
 import { MAX_BATCH_CALLS } from '../../../schemas/limits.ts';
+import { WaitingOnStream } from '../../../schemas/workers.ts';
 import { accessTo } from '../../http/access.ts';
 import type { HandoffService, OnGone } from '../handoff-service.ts';
+import type { WorkStreams } from '../work-streams.ts';
 import { identifier, prefersMinimal, takeBody, type Waits } from './requests.ts';
 
 const NEWLINE = 0x0a;
@@ -64,12 +66,21 @@ interface Begun {
   onGone?: OnGone;
 }
 
-export function batchRoute(app: FastifyInstance, handoffService: HandoffService, waits: Waits): void {
+export function batchRoute(
+  app: FastifyInstance,
+  handoffService: HandoffService,
+  waits: Waits,
+  streams: WorkStreams,
+): void {
   const { logger } = handoffService.bus.runtime;
 
   /** Submits a call. It is separate from `finish`, so that a call does not hold on to its body while it waits. */
   const begin = async (reply: FastifyReply, [head, bytes]: [Buffer, Buffer], done: Done): Promise<Begun> => {
     const call = validate(BatchCall, parseStrictJson(head));
+    if (call.type === 'worker.wait') {
+      streams.hear(reply.request.actor, validate(WaitingOnStream, parseStrictJson(bytes)));
+      return { call, request_id: '', granted: {} };
+    }
     if (call.type !== 'handoff.get') handoffService.requireRoom(reply.request.actor);
     const body = parseStrictJson(bytes);
     const { type, command_id: repeatKey, traceparent, wait = 0, quiet } = call;
@@ -91,7 +102,7 @@ export function batchRoute(app: FastifyInstance, handoffService: HandoffService,
     const { type, wait = 0, quiet } = call;
     if (type === 'check.request') return { check: granted.data };
     const { lease, lease_expires_at } = granted;
-    if (quiet) return { lease, lease_expires_at };
+    if (quiet || type === 'worker.wait') return { lease, lease_expires_at };
     const full = type === 'handoff.get' || declarationOf(type).fullView;
     const handoff = await (onGone
       ? handoffService.wait(

@@ -1,16 +1,15 @@
 import { Readable } from 'node:stream';
 import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { validate } from '../../../core/intake/faults.ts';
-import { ChangesQuery, Claims, ListQuery, WaitQuery } from '../../../schemas/bodies.ts';
+import { ChangesQuery, ListQuery, WaitQuery } from '../../../schemas/bodies.ts';
 import { MAX_WAIT_SECONDS } from '../../../schemas/limits.ts';
 import { accessTo } from '../../http/access.ts';
 import { ChangeCursor } from '../change-cursor.ts';
 import { watchChanges } from '../changes.ts';
-import { Claimer } from '../claims.ts';
 import type { HandoffService, WaitTerms } from '../handoff-service.ts';
 import { listHandoffs } from '../listing.ts';
 import { submitRequest } from './commands.ts';
-import { identifier, jsonBody, prefersMinimal, type Waits } from './requests.ts';
+import { identifier, prefersMinimal, type Waits } from './requests.ts';
 
 type ById = { Params: { id: string } };
 
@@ -24,8 +23,6 @@ function waitTermsOf(request: FastifyRequest): WaitTerms {
 }
 
 export function handoffRoutes(app: FastifyInstance, handoffService: HandoffService, waits: Waits): void {
-  const claimer = new Claimer(handoffService);
-
   app.post('/v1/handoffs', accessTo('requestHandoff'), async (request, reply) => {
     const terms = waitTermsOf(request);
     const onGone = terms.ms > 0 || terms.minimal ? waits.of(reply) : undefined;
@@ -62,12 +59,5 @@ export function handoffRoutes(app: FastifyInstance, handoffService: HandoffServi
       .type('application/x-ndjson')
       .header('passdown-cursor', start.text())
       .send(Readable.from(lines(), { objectMode: false }));
-  });
-
-  app.post('/v1/claims', accessTo('claim'), async (request, reply) => {
-    const wanted = validate(Claims, jsonBody(request));
-    request.endTurn?.();
-    const [recheck, repeatKey] = [identifier(handoffService, request), request.headers['idempotency-key']?.toString()];
-    return { claims: await claimer.claim(request.actor, wanted, waits.of(reply), recheck, repeatKey) };
   });
 }
