@@ -20,7 +20,7 @@ import { aRequest } from '../support/requests.ts';
 import { cli, scratch, Site } from '../support/site.ts';
 import { auditedEvents, expectNoDifference, OpenWork, saveCheckpoints, startReleased } from '../upgrades/open-work.ts';
 
-const stack = inject('stackEnv');
+const { PASSDOWN_SCHEMA_REGISTRY_URL, ...stack } = inject('stackEnv');
 const POLICY = 'vault: {}\nagents: { a: {} }\nhumans: { ann: { roles: [review] } }\nfallback: { role: review }';
 const newPrefix = () => `t${randomBytes(4).toString('hex')}.`;
 
