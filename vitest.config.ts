@@ -4,7 +4,7 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 /** Short files that run for long. With no earlier run to go by, vitest starts the shortest files last. */
 const SLOW =
-  /\/(chaos|image|packaging|notifier-kills|alerts|sip|compose|node22|crashes|python|end-to-end|simulator|removals|bench)\.test\.ts$/;
+  /\/(chaos|image|packaging|notifier-kills|alerts|sip|compose|node22|crashes|release-cluster|secured|end-to-end|simulator|removals|bench)\.test\.ts$/;
 
 class SlowFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
