@@ -118,7 +118,9 @@ const changed = (type, change) => (r, command) =>
 /** A router with other code under the same version: its decisions keep the promises, and differ from the others'. */
 export const OTHER_RULES = {
   ...USUAL_RULES,
-  'handoff.request': changed('handoff.request', ({ title }) => ({ title: `${title}.` })),
+  // A sealed repeat of a request from before the vault is known by its body, so a repeat's title must stay.
+  'handoff.request': (r, command) =>
+    changed('handoff.request', ({ title }) => ({ title: r.find() ? title : `${title}.` }))(r, command),
   'handoff.claim': changed('handoff.claim', () => ({ lease_seconds: 0.7 })),
   'handoff.answer': changed('handoff.answer', () => ({ constraints: ['decided by the other rules'] })),
 };
