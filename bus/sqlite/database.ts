@@ -61,13 +61,27 @@ export function closeDatabase(db: Sqlite): void {
   db.close();
 }
 
-/** For a file that nobody has open. It is on the disk when this returns. */
-export function stampMoved(path: string, moved: boolean): void {
+/** Undefined if the file is in use or damaged, which `openDatabase` says better. */
+export function formatOf(path: string): number | undefined {
+  const db = new Database(path);
+  try {
+    db.exec('PRAGMA busy_timeout = 1000');
+    return (db.prepare('PRAGMA user_version').raw().get() as [number])[0] % MOVED;
+  } catch {
+    return undefined;
+  } finally {
+    closeDatabase(db);
+  }
+}
+
+/** For a file that nobody has open. What is left out stays as it is. It is on the disk when this returns. */
+export function stampFile(path: string, stamp: { format?: number; moved?: boolean }): void {
   const db = new Database(path);
   try {
     db.exec('PRAGMA busy_timeout = 1000; PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = EXTRA; BEGIN EXCLUSIVE');
     const [found] = db.prepare('PRAGMA user_version').raw().get() as [number];
-    db.exec(`PRAGMA user_version = ${(found % MOVED) + (moved ? MOVED : 0)}; COMMIT`);
+    const { format = found % MOVED, moved = found >= MOVED } = stamp;
+    db.exec(`PRAGMA user_version = ${format + (moved ? MOVED : 0)}; COMMIT`);
   } finally {
     closeDatabase(db);
   }

@@ -5,7 +5,7 @@ import { readInstallation } from '../../bus/log/installation.ts';
 import type { Source } from '../../bus/migration/move.ts';
 import type { Closable } from '../../bus/ports.ts';
 import { Fatal } from '../../bus/runtime.ts';
-import { stampMoved } from '../../bus/sqlite/database.ts';
+import { formatOf, stampFile } from '../../bus/sqlite/database.ts';
 import { SqliteLog } from '../../bus/sqlite/log.ts';
 import { SqliteVault } from '../../bus/sqlite/vault.ts';
 import { UsageError } from '../../schemas/usage-error.ts';
@@ -25,12 +25,16 @@ export async function openFolder(data: string): Promise<Source & Closable> {
   const [logPath, vaultPath] = [resolve(data, 'log.db'), resolve(data, 'vault.db')];
   const none = new UsageError(`${data} holds no installation. Give --from the embedded server's --data folder`);
   if (!existsSync(join(data, 'log.db'))) throw none;
+  const format = formatOf(logPath);
   let log: SqliteLog | undefined = openLog(logPath);
   // Damage also rejects the call that meets it.
   const vault = existsSync(vaultPath) ? new SqliteVault(vaultPath, () => {}) : undefined;
   const close = async (): Promise<void> => {
     await vault?.close();
     await log?.close();
+    // Opening raises the format, but a move writes only notes, as rows that every format has. So a folder whose move
+    // is refused or undone is left to the release that wrote it.
+    if (log && format !== formatOf(logPath)) stampFile(logPath, { format });
   };
   try {
     const installation = await readInstallation(log);
@@ -43,7 +47,7 @@ export async function openFolder(data: string): Promise<Source & Closable> {
       async stamp(moved) {
         await log?.close();
         log = undefined;
-        stampMoved(logPath, moved);
+        stampFile(logPath, { moved });
         folder.log = log = openLog(logPath);
       },
       close,
