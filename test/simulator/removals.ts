@@ -5,7 +5,7 @@ const SCHEDULER = 'services/router/scheduler.ts';
 const DECIDE = 'core/engine/decide.ts';
 const ATTEMPTS = 'core/contacts/attempts.ts';
 const DEADLINES = 'core/handoffs/deadlines.ts';
-const DELETES = 'row === undefined ? null';
+const DELETES = /row === undefined\s+\? null/;
 
 export const REMOVALS = [
   ['A repeat gets the stored reply', DECIDE, 'stored && stillAnswers(stored, offset, now) && !stopped', 'false'],
