@@ -4,7 +4,7 @@
 import { isPermanent, readIndexEntry } from '../../core/engine/indexes.ts';
 import { groupBy } from '../log/batches.ts';
 import type { Commit, Range, Store } from '../ports.ts';
-import { longPlace, PLACE_LENGTH, shortPlace } from './short-forms.ts';
+import { longPlaces, shortPlaces } from './short-forms.ts';
 
 const PAGE = '+';
 /** SQLite keeps a key of up to about 1,000 bytes within its tree. */
@@ -19,10 +19,7 @@ const indexOf = (entry: string): string => entry.slice(0, entry.indexOf('/'));
 
 function entriesIn(page: string): string[] {
   const [index, time, id, rest = ''] = page.slice(PAGE.length).split('/');
-  const entries = [`${index}/${time}/${id}`];
-  for (let at = 0; at < rest.length; at += PLACE_LENGTH)
-    entries.push(`${index}/${longPlace(rest.slice(at, at + PLACE_LENGTH)).join('/')}`);
-  return entries;
+  return [`${index}/${time}/${id}`, ...longPlaces(rest).map((place) => `${index}/${place.time}/${place.id}`)];
 }
 
 /** Pages of even size, so that entries which come late cannot split off a page each. */
@@ -32,7 +29,7 @@ function pagesOf(entries: string[]): string[] {
   const pages: string[] = [];
   for (let at = 0; at < sorted.length; at += size) {
     const others = sorted.slice(at + 1, at + size).map(readIndexEntry);
-    pages.push(`${PAGE}${sorted[at]}/${others.map(({ time, id }) => shortPlace(time, id)).join('')}`);
+    pages.push(`${PAGE}${sorted[at]}/${shortPlaces(others)}`);
   }
   return pages;
 }

@@ -35,13 +35,12 @@ export class PackedStore implements Store {
   }
 
   /** A row's shortest text. For a tombstone it adds the whole row to `copies`, for those who wait for the ending. */
-  pack(key: string, row: unknown, copies: NonNullable<Commit['copies']>, whole?: string): string {
+  pack(key: string, row: unknown, copies: Commit['copies'], whole?: string): string {
     if (key.startsWith('reply/')) return shortReply(row as Tables['reply']);
     if (key.startsWith('task/')) return shortTask(row as Tables['task']) ?? JSON.stringify(row);
-    const text = whole ?? JSON.stringify(row);
-    const tombstone = key.startsWith(HANDOFF) ? tombstoneOf(row as Tables['handoff'], text.length) : undefined;
-    if (tombstone === undefined) return text;
-    copies.push([copyKey(key, tombstone), text]);
+    const tombstone = key.startsWith(HANDOFF) ? tombstoneOf(row as Tables['handoff']) : undefined;
+    if (tombstone === undefined) return whole ?? JSON.stringify(row);
+    copies?.push([copyKey(key, tombstone), whole ?? JSON.stringify(row)]);
     return tombstone;
   }
 

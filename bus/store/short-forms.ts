@@ -1,54 +1,74 @@
-// Shorter texts for what the store holds most of. Each begins with a character that JSON cannot begin with.
+// Shorter texts for what the store holds most of. A row's begins with a character that JSON cannot begin with.
 import type { Tables, TaskState } from '../../core/engine/state.ts';
+import { timeAt } from '../../core/engine/time.ts';
 
 const TASK = '~';
 const REPLY = '@';
-const TIME_DIGITS = 9;
-const ID_DIGITS = 27;
 const NO_TIME = new Date(0).toISOString();
+const TIME_BYTES = 6;
+const PLACE_BYTES = TIME_BYTES + 20;
+const HASH_BYTES = 32;
 
-/** The length of `shortPlace`'s text. */
-export const PLACE_LENGTH = TIME_DIGITS + ID_DIGITS;
-
-const shortTime = (time: string): string => Date.parse(time).toString(36).padStart(TIME_DIGITS, '0');
-const longTime = (text: string): string => new Date(parseInt(text.slice(0, TIME_DIGITS), 36)).toISOString();
-const shortHex = (hex: string): string => Buffer.from(hex, 'hex').toString('base64url');
-const longHex = (text: string): string => Buffer.from(text, 'base64url').toString('hex');
-
-/** A time and a handoff's id, in half the characters. */
-export function shortPlace(time: string, requestId: string): string {
-  return shortTime(time) + shortHex(requestId.slice('req_'.length));
+/** Where a handoff is in an index. */
+export interface Place {
+  time: string;
+  id: string;
 }
 
-export function longPlace(text: string): [time: string, requestId: string] {
-  return [longTime(text), `req_${longHex(text.slice(TIME_DIGITS, PLACE_LENGTH))}`];
+function writePlace(bytes: Buffer, at: number, { time, id }: Place): void {
+  bytes.writeUIntBE(Date.parse(time), at, TIME_BYTES);
+  bytes.write(id.slice('req_'.length), at + TIME_BYTES, 'hex');
 }
+
+function readPlace(bytes: Buffer, at: number): Place {
+  const time = timeAt(bytes.readUIntBE(at, TIME_BYTES));
+  return { time, id: `req_${bytes.toString('hex', at + TIME_BYTES, at + PLACE_BYTES)}` };
+}
+
+/** In half the characters, of which none is a slash. */
+export function shortPlaces(places: Place[]): string {
+  const bytes = Buffer.allocUnsafe(places.length * PLACE_BYTES).fill(0);
+  places.forEach((place, index) => writePlace(bytes, index * PLACE_BYTES, place));
+  return bytes.toString('base64url');
+}
+
+export function longPlaces(text: string): Place[] {
+  const bytes = Buffer.from(text, 'base64url');
+  return Array.from({ length: bytes.length / PLACE_BYTES }, (_, index) => readPlace(bytes, index * PLACE_BYTES));
+}
+
+/** A field that is added to a row fails to compile until its short form has it too. */
+type Only<Row, Fields extends keyof Row> = keyof Row extends Fields ? Row : never;
 
 /** Undefined unless all of the task's handoffs have ended. */
-export function shortTask({
-  last_hop_hash,
-  last_request_id,
-  waiting,
-  ended_at,
-  ...rest
-}: TaskState): string | undefined {
-  // A field that is added to the row must be added here too.
-  rest satisfies Record<string, never>;
-  if (waiting.length > 0 || last_hop_hash === null) return undefined;
-  return TASK + shortPlace(ended_at ?? NO_TIME, last_request_id) + shortHex(last_hop_hash);
+export function shortTask(
+  task: Only<TaskState, 'last_hop_hash' | 'last_request_id' | 'waiting' | 'ended_at'>,
+): string | undefined {
+  if (task.waiting.length > 0 || task.last_hop_hash === null) return undefined;
+  const bytes = Buffer.allocUnsafe(PLACE_BYTES + HASH_BYTES).fill(0);
+  writePlace(bytes, 0, { time: task.ended_at ?? NO_TIME, id: task.last_request_id });
+  bytes.write(task.last_hop_hash, PLACE_BYTES, 'hex');
+  return TASK + bytes.toString('base64url');
 }
 
-export function shortReply({ reply, keep_until, through }: Tables['reply']): string {
-  return REPLY + shortTime(keep_until) + JSON.stringify(reply) + (through === undefined ? '' : `,"through":${through}`);
+export function shortReply({
+  reply,
+  keep_until,
+  through,
+}: Only<Tables['reply'], 'reply' | 'keep_until' | 'through'>): string {
+  return REPLY + keep_until + JSON.stringify(reply) + (through === undefined ? '' : `,"through":${through}`);
 }
 
 /** The JSON of a row, whether or not it is in a short form. */
 export function longForm(text: string): string {
-  if (text.startsWith(REPLY))
-    return `{"reply":${text.slice(1 + TIME_DIGITS)},"keep_until":"${longTime(text.slice(1))}"}`;
+  if (text.startsWith(REPLY)) {
+    const reply = text.indexOf('{');
+    return `{"keep_until":"${text.slice(REPLY.length, reply)}","reply":${text.slice(reply)}}`;
+  }
   if (!text.startsWith(TASK)) return text;
-  const [time, last_request_id] = longPlace(text.slice(1));
-  const last_hop_hash = longHex(text.slice(1 + PLACE_LENGTH));
+  const bytes = Buffer.from(text.slice(TASK.length), 'base64url');
+  const { time, id } = readPlace(bytes, 0);
+  const last_hop_hash = bytes.toString('hex', PLACE_BYTES);
   const ended_at = time === NO_TIME ? undefined : time;
-  return JSON.stringify({ last_hop_hash, last_request_id, waiting: [], ended_at } satisfies TaskState);
+  return JSON.stringify({ last_hop_hash, last_request_id: id, waiting: [], ended_at } satisfies TaskState);
 }

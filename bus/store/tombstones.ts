@@ -2,6 +2,7 @@
 // `evolve` took from other rows. Applying those decisions' events gives the row again.
 import { handoffQueues } from '../../core/contacts/queues.ts';
 import { handoffAfter } from '../../core/engine/evolve.ts';
+import { merged } from '../../core/engine/merged.ts';
 import type { HandoffState } from '../../core/engine/state.ts';
 import { eventsAfterQuote } from '../../core/engine/winners.ts';
 import type { Decision, Event } from '../../schemas/events.ts';
@@ -32,7 +33,7 @@ type Tombstone = [
 
 export const isTombstone = (text: string): boolean => text.startsWith('[');
 
-/** The length of the row that a tombstone stands for. */
+/** About the length of the row that a tombstone stands for. */
 export const rowLengthOf = (tombstone: string): number => parseInt(tombstone.slice(1));
 
 /** The row after a decision that changed it, with that decision noted. */
@@ -43,13 +44,31 @@ export function tracked(row: TrackedHandoff, { command_offset, events }: Decisio
   const matters = ({ type, request_id }: Event): boolean =>
     request_id === row.request_id && !type.startsWith('lease.') && !type.startsWith('command.');
   if (!row.ending && !events.some(matters)) return row;
-  return { ...row, decisions: decisions.length < MAX_DECISIONS ? [...decisions, offset] : undefined };
+  return merged(row, { decisions: decisions.length < MAX_DECISIONS ? [...decisions, offset] : undefined });
+}
+
+/** About the length of a row's JSON, which a rebuild need not make. Only what callers gave is measured. */
+function lengthOf({
+  action,
+  question,
+  answer_schema,
+  proposal,
+  signoffs,
+  messages,
+  ending,
+  hops,
+  attempts,
+}: HandoffState): number {
+  const contexts = hops.map(({ context }) => context);
+  const given = JSON.stringify([action, question, answer_schema, proposal, signoffs, messages, ending, contexts]);
+  return given.length + 1000 * (1 + hops.length) + 250 * attempts.length;
 }
 
 /** Undefined for a row that must stay: it is open, the notifier still has work for it, or it is costly to read back. */
-export function tombstoneOf(row: TrackedHandoff, rowLength: number): string | undefined {
+export function tombstoneOf(row: TrackedHandoff): string | undefined {
   const { decisions, routed_under, previous_in_task, accepted_under, ended_under } = row;
   if (!row.ending || !decisions || row.callback || handoffQueues(row).length > 0) return undefined;
+  const rowLength = lengthOf(row);
   if (row.bytes - rowLength > MAX_CONTEXT_BYTES) return undefined;
   const steps = decisions.map((offset, index) => offset - (decisions[index - 1] ?? 0));
   const tombstone: Tombstone = [rowLength, steps, routed_under, previous_in_task, accepted_under, ended_under];
@@ -89,7 +108,7 @@ export async function readBack(
   for (const [id, { own, events }] of handoffs) {
     const row = handoffAfter(id, events);
     if (!row?.ending) throw new Error(`The events topic does not hold the decisions that the store names for ${id}`);
-    rows.set(id, JSON.stringify({ ...row, ...own }));
+    rows.set(id, JSON.stringify(merged(row, own)));
   }
   return rows;
 }

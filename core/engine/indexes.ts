@@ -50,8 +50,8 @@ export interface IndexEntry {
 }
 
 export function readIndexEntry(indexEntry: string): IndexEntry {
-  const [index = '', time = '', id = ''] = indexEntry.split('/');
-  return { index, time, id };
+  const [first, last] = [indexEntry.indexOf('/'), indexEntry.lastIndexOf('/')];
+  return { index: indexEntry.slice(0, first), time: indexEntry.slice(first + 1, last), id: indexEntry.slice(last + 1) };
 }
 
 function handoffEntries(handoff: HandoffState): string[] {

@@ -35,9 +35,10 @@ function commandsKeptFor(state: State, { type }: QuotedCommand, events: readonly
 /** Stores a command's first reply. `apply` calls this too, for decisions read from the log. */
 export function rememberReply(state: Draft, events: readonly Event[], reply: Reply): void {
   const [first] = events;
-  if (first?.type !== 'command.received') return;
+  if (first?.type !== 'command.received' || events.at(-1)?.type === 'command.repeated') return;
   const { command, offset } = first.data;
-  const stored = state.get('reply', command.id);
+  // Only the refusal of a suspended caller can pass over a stored reply, so a rebuild need not read the others.
+  const stored = reply.error && state.get('reply', command.id);
   if (stored && stillAnswers(stored, offset, first.at)) return;
   // A refusal with `retry_after_seconds` is kept only that long, so that the retry is decided afresh.
   // One for a suspension must not outlast it either.

@@ -90,6 +90,24 @@ export function parseEvents({ eventTexts, ...rest }: RawDecision): Decision {
   return { events: eventTexts.map((text) => JSON.parse(text) as Event), ...rest };
 }
 
+/**
+ * The text of a `command.received` event without the command's members from `body` up to `id`. It is cut by the order of
+ * canonical JSON, in which nothing before the body or after `intake_at` has keys that a caller chose.
+ */
+function withoutBody(quote: string): string {
+  const data = quote.indexOf('"data":');
+  if (!quote.startsWith('"data":{"command":', data)) return quote;
+  const rest = quote.slice(quote.lastIndexOf(',"id":"', quote.lastIndexOf('","intake_at":"')));
+  // A tick's body names its handoffs.
+  return rest.includes('"type":"tick"') ? quote : quote.slice(0, quote.indexOf(',"body":', data)) + rest;
+}
+
+/** Enough of a decision for `apply`, which needs no command's body, and so in half the time. */
+export function parseEffects(decision: RawDecision): Decision {
+  const { eventTexts } = decision;
+  return parseEvents({ ...decision, eventTexts: eventTexts.with(0, withoutBody(eventTexts[0] as string)) });
+}
+
 /** The events of a decision that is known to have won, without the first, which quotes the command and can be large. */
 export function eventsAfterQuote(record: Buffer): Event[] {
   const second = record.indexOf('\n', record.indexOf('\n') + 1);

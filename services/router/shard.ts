@@ -13,17 +13,25 @@ import { apply, commandOf, propose, readCommand, type CommandRecord } from '../.
 import { INDEX, sortable } from '../../core/engine/indexes.ts';
 import { outboxRecordsOf, type OutboxRecord } from '../../core/engine/outbox-records.ts';
 import { hadNoEffect } from '../../core/engine/quoting.ts';
-import { policyOf, type Draft } from '../../core/engine/state.ts';
+import { policyOf, type Draft, type Tables } from '../../core/engine/state.ts';
 import { requireKnownVersion, versionInForce } from '../../core/engine/versions.ts';
-import { parseEvents, readDecision, tipAfter } from '../../core/engine/winners.ts';
+import { parseEffects, parseEvents, tipAfter } from '../../core/engine/winners.ts';
 import { isCounted } from '../../schemas/commands.ts';
 import type { Decision } from '../../schemas/events.ts';
 import { MAX_BATCH_BYTES } from '../../schemas/limits.ts';
+import { lookAhead } from './look-ahead.ts';
 import type { Outbox } from './outbox.ts';
 import { inSlices } from './slices.ts';
 import { Overtaken, rowCache, Workspace, type RowCache } from './workspace.ts';
 
 const CACHE_BYTES = 8 * 1024 * 1024;
+/**
+ * What all partitions may hold between two commits of a rebuild. A handoff that opens and closes within one is written
+ * only as its tombstone.
+ */
+const REBUILD_BYTES = 2 * 1024 * 1024;
+/** A commit waits for the next read of the log only after a read of this many records. */
+const BULK_READ_RECORDS = 100;
 const FORGET_EVERY_MS = 10_000;
 const FORGET_EVERY_COMMANDS = 250;
 
@@ -50,6 +58,8 @@ interface Batch {
   waste: NonNullable<Notice['waste']>;
   /** The latest that any wall clock read when these commands were taken in and appended. */
   wallMs: number;
+  /** While catching up: the text of the events that it holds. */
+  eventBytes: number;
 }
 
 export class Shard {
@@ -114,47 +124,64 @@ export class Shard {
 
     if (head) this.#bus.rows.noteTime(partition, head);
     this.#cache.clear();
-    this.#packs ||= (head?.v ?? 1) >= PACKED_FROM_VERSION;
-    // A rebuild packs what the first release decided too, if the log shows that no such process is left.
-    if (!this.#packs && position < end) {
-      const [last] = await log.read(TOPIC.events, partition, end - 1, 1);
-      this.#packs = (readDecision(last?.value.toString() ?? '')?.v ?? 1) >= PACKED_FROM_VERSION;
-    }
+    const { packs, lapsedBy } = await lookAhead(log, partition, position, end);
+    this.#packs ||= packs || (head?.v ?? 1) >= PACKED_FROM_VERSION;
     this.#progress = { position, tip: head?.tip ?? START.tip };
     const reader = new EventsReader(this.#progress, (offset) => {
       runtime.logger.error({ partition, offset }, 'a losing record on events differs from the winner');
       this.#options.observer?.diverged();
     });
+    let batch = this.#newBatch();
+    const commit = async (): Promise<void> => {
+      const { progress } = reader;
+      await this.#finish(batch, progress, progress.position >= end);
+      batch = this.#newBatch();
+    };
     while (reader.progress.position < end) {
-      await inSlices(budgets.router, partition, await reader.fetch(log, partition), signal, (records, rowBytes) =>
-        this.#apply(reader, records, rowBytes, end),
-      );
+      const fetched = await reader.fetch(log, partition);
+      await inSlices(budgets.router, partition, fetched, signal, async (records, rowBytes) => {
+        const count = await this.#apply(batch, reader, records, rowBytes, end, lapsedBy);
+        const held = batch.eventBytes + batch.state.loadedBytes;
+        if (count > 0 && held > REBUILD_BYTES / this.#bus.partitions.length) await commit();
+        return count;
+      });
       signal.throwIfAborted();
+      const readsInBulk = reader.progress.position < end && fetched.length >= BULK_READ_RECORDS;
+      if (!readsInBulk && reader.progress.position > this.#progress.position) await commit();
     }
-    if (position === end && !head?.ready) await this.#finish(this.#newBatch(), this.#progress, true);
+    if (position === end && !head?.ready) await commit();
   }
 
   /** Applies the winners among records of `events`, as far as their rows fit. Returns how many records that passes. */
-  async #apply(reader: EventsReader, records: LogRecord[], rowBytes: number, end: number): Promise<number> {
-    const batch = this.#newBatch();
-    const decisions = reader
-      .winnersAmong(records)
-      .map((winner) => ({ offset: winner.offset, decision: parseEvents(winner) }));
-    const fitting = await batch.state.prefetch(
-      decisions.map(({ decision }) => commandOf(decision)),
-      rowBytes,
-    );
+  async #apply(
+    batch: Batch,
+    reader: EventsReader,
+    records: LogRecord[],
+    rowBytes: number,
+    end: number,
+    lapsedBy = '',
+  ): Promise<number> {
+    const from = reader.progress;
+    // A command's body is needed only for agents' records that are still to be sent, and for the last commit's notice.
+    const wholeFrom = Math.min(this.#options.outbox?.sent.offset ?? end, end - BULK_READ_RECORDS);
+    const winners = reader.winnersAmong(records);
+    const decisions = winners.map((winner) => (winner.offset < wholeFrom ? parseEffects : parseEvents)(winner));
+    const fitting = await batch.state.prefetchDecided(decisions, rowBytes);
     if (fitting < decisions.length) {
-      const last = decisions[fitting - 1];
-      reader.rewind(last ? { position: last.offset + 1, tip: tipAfter(last.decision) } : this.#progress);
+      const last = winners[fitting - 1];
+      reader.rewind(last ? { position: last.offset + 1, tip: tipAfter(last) } : from);
       if (!last) return 0;
     }
-    for (const { offset, decision } of decisions.slice(0, fitting)) {
-      await this.#take(batch, decision, await batch.state.run(() => apply(batch.state, decision)), offset);
+    for (const [place, { offset, eventTexts }] of winners.slice(0, fitting).entries()) {
+      const decision = decisions[place] as Decision;
+      const after = await batch.state.run(() => apply(batch.state, decision));
+      for (const [key, row] of after.changes)
+        if (key.startsWith('reply/') && (row as Tables['reply']).keep_until < lapsedBy) after.changes.delete(key);
+      await this.#take(batch, decision, after, offset);
+      for (const text of eventTexts.slice(offset < wholeFrom ? 1 : 0)) batch.eventBytes += text.length;
     }
-    const { progress } = reader;
-    await this.#finish(batch, progress, progress.position >= end);
-    return records.filter(({ offset }) => offset < progress.position).length;
+    const { position } = reader.progress;
+    return records.filter(({ offset }) => offset < position).length;
   }
 
   async #serve(signal: AbortSignal, onProgress: () => void): Promise<void> {
@@ -234,6 +261,7 @@ export class Shard {
       replies: [],
       waste: [],
       wallMs: 0,
+      eventBytes: 0,
     };
   }
 

@@ -11,6 +11,7 @@ import { tracked } from '../../bus/store/tombstones.ts';
 import type { Contents } from '../../bus/vault/contents.ts';
 import { loggedCheckIdOf } from '../../core/checks/ids.ts';
 import { budgetId } from '../../core/checks/state.ts';
+import { commandOf } from '../../core/engine/decisions.ts';
 import { indexEntriesOf } from '../../core/engine/indexes.ts';
 import {
   keyOf,
@@ -76,6 +77,7 @@ export class Workspace implements State {
   readonly #changed = new Map<string, unknown>();
   readonly #forgotten: string[] = [];
   #packs: boolean;
+  #loadedBytes = 0;
 
   constructor(
     { log, store, contents, rows }: Pick<Bus, 'log' | 'store' | 'contents' | 'rows'>,
@@ -99,6 +101,11 @@ export class Workspace implements State {
     return this.#packs;
   }
 
+  /** How much text of rows it has read from the store. */
+  get loadedBytes(): number {
+    return this.#loadedBytes;
+  }
+
   get<T extends Table>(table: T, id: string): Tables[T] | undefined {
     const key = keyOf(table, id);
     if (this.#changed.has(key)) return this.#changed.get(key) as Tables[T] | undefined;
@@ -110,7 +117,28 @@ export class Workspace implements State {
    * Fetches what these commands will most likely need. `run` fetches whatever else they do. It reads at most `rowBytes`
    * of handoffs' rows, and returns for how many of the commands that was enough.
    */
-  async prefetch(all: readonly (QuotedCommand | undefined)[], rowBytes: number): Promise<number> {
+  prefetch(commands: readonly (QuotedCommand | undefined)[], rowBytes: number): Promise<number> {
+    return this.#prefetch(commands, commands, rowBytes);
+  }
+
+  /** `prefetch` for decisions that are in the log, which show that many rows are new or will not be asked for. */
+  prefetchDecided(decisions: readonly Decision[], rowBytes: number): Promise<number> {
+    for (const { events } of decisions) {
+      const id = events.find(({ type }) => type === 'handoff.accepted')?.request_id;
+      if (id !== undefined) this.#loaded.set(keyOf('handoff', id), undefined);
+    }
+    return this.#prefetch(
+      decisions.map(commandOf),
+      decisions.filter(({ reply }) => reply.error).map(commandOf),
+      rowBytes,
+    );
+  }
+
+  async #prefetch(
+    all: readonly (QuotedCommand | undefined)[],
+    withReplies: readonly (QuotedCommand | undefined)[],
+    rowBytes: number,
+  ): Promise<number> {
     const commands = all.flatMap((command) => command ?? []);
     const others = this.#load([
       keyOf('policy', ''),
@@ -119,7 +147,7 @@ export class Workspace implements State {
       keyOf('members', ''),
       PLACES_KEY,
       ...commands.flatMap(checkKeysOf),
-      ...commands.map(({ id }) => keyOf('reply', id)),
+      ...withReplies.flatMap((command) => (command ? keyOf('reply', command.id) : [])),
       ...commands.flatMap(({ type, task_id }) =>
         task_id === undefined || type === 'check.request' ? [] : keyOf('task', task_id),
       ),
@@ -217,14 +245,15 @@ export class Workspace implements State {
     { replies, waste }: Pick<Notice, 'replies' | 'waste'>,
     pager: IndexPager,
   ): Promise<string[]> {
-    await this.#load([...this.#changed.keys()]);
+    // Index entries follow from a row's change, except a packed reply's.
+    await this.#load([...this.#changed.keys()].filter((key) => !(this.#packs && key.startsWith('reply/'))));
     const rows: Commit['rows'] = [];
-    const copies: Commit['copies'] = [];
+    const copies: Commit['copies'] = head.ready ? [] : undefined;
     const replyEntries: string[] = [];
     const handoffs: ParsedRow[] = [];
     const [addEntries, removeEntries]: [string[], string[]] = [[], this.#forgotten];
     for (const [key, row] of this.#changed) {
-      const whole = key.startsWith('handoff/') ? JSON.stringify(row) : undefined;
+      const whole = head.ready && key.startsWith('handoff/') ? JSON.stringify(row) : undefined;
       if (whole) handoffs.push({ text: whole, row: row as HandoffState });
       rows.push([
         key,
@@ -263,7 +292,7 @@ export class Workspace implements State {
       rows: [...rows, [HEAD_KEY, JSON.stringify(head)]],
       addEntries: paged.addEntries,
       removeEntries: removeEntries.concat(paged.removeEntries),
-      copies: head.ready ? copies : undefined,
+      copies,
       notice: head.ready ? JSON.stringify(notice) : undefined,
     });
     if (!committed) throw new Overtaken();
@@ -305,6 +334,7 @@ export class Workspace implements State {
     values.forEach((text, index) => {
       const key = keys[index] as string;
       const row: unknown = text === undefined ? undefined : JSON.parse(text);
+      this.#loadedBytes += text?.length ?? 0;
       this.#loaded.set(key, row);
       this.#remember(key, row, text?.length);
     });

@@ -66,7 +66,7 @@ test('a closed handoff is a tombstone, is read without the log at first, and can
     const view = await service.read(SOURCE, request_id);
     expect([view.status, logReads]).toEqual(['completed', []]);
     expect((await stored(`handoff/${request_id}`)).length).toBeLessThan(30);
-    expect((await stored(`task/${body.task_id}`)).length).toBe(80);
+    expect((await stored(`task/${body.task_id}`)).length).toBe(79);
     expect(await (await gateway()).service.read(SOURCE, request_id)).toEqual(view);
 
     await send('handoff.redeem', SOURCE, request_id, { redemption_key: 'one', action });

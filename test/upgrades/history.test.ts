@@ -74,7 +74,7 @@ test('every closed handoff is read back from its tombstone as it was', async () 
       for (const [key, changed] of apply(state, decision).changes) {
         const row = key.startsWith('handoff/') ? tracked(changed, decision, offset) : changed;
         state.changes.set(key, row);
-        const tombstone = key.startsWith('handoff/') && tombstoneOf(row, 0);
+        const tombstone = key.startsWith('handoff/') && tombstoneOf(row);
         if (!tombstone) continue;
         const [text] = (await readBack({ read }, 0, new Map([[row.request_id, tombstone]]))).values();
         expect(canonical(JSON.parse(text))).toBe(canonical(row));
