@@ -58,7 +58,7 @@ export class Cluster {
   #addVault() {
     const { random } = this.#world;
     this.#world.addVault();
-    this.retain = random.pick([undefined, undefined, '1s', '4s']);
+    this.retain = random.pick([undefined, '1s', '1s', '4s']);
     this.policies = this.policies.map((policy) => withVault(policy, this.retain));
     /** From when the vault is known to be on. Where that is not the start, an admin turns it on. */
     this.vaultOnFromMs = random.chance(0.3) ? Infinity : 0;
