@@ -2,7 +2,7 @@
 import { cpSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { spawnServe, untilReady } from '../../server/processes.ts';
 import { examplePath, startProgram } from '../support/examples.ts';
 import { packagesLoadedBy } from '../support/loaded.ts';
