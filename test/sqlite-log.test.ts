@@ -1,7 +1,8 @@
 // What the embedded log shows and acknowledges while a sync is slow or fails.
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, expect, test, vi } from 'vitest';
+import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
+import { LogFile } from '../bus/sqlite/log-file.ts';
 import { SqliteLog } from '../bus/sqlite/log.ts';
 import { scratch } from './support/site.ts';
 
@@ -42,4 +43,36 @@ test('after a sync has failed, the log takes nothing more', async () => {
   await expect(log.append('events', 0, [{ value: 'next' }])).rejects.toMatchObject({ name: 'Fatal' });
   expect(await log.end('events', 0)).toBe(0);
   await log.close();
+});
+
+test('a command is read before it is written, and shares a transaction and a sync with its decision', async () => {
+  const log = new SqliteLog(join(folder, 'together.db'));
+  const write = vi.spyOn(LogFile.prototype, 'write');
+  onTestFinished(() => write.mockRestore());
+  const cursor = log.follow('commands', 0, 0);
+  const decided = cursor.next().then(() => log.append('events', 0, [{ value: 'decision' }]));
+  const appended = log.append('commands', 0, [{ value: 'command' }]);
+  (await nextSync())();
+  expect(await Promise.all([appended, decided])).toEqual([0, 0]);
+  expect(write.mock.calls.map(([runs]) => runs.map(({ stream }) => stream.name))).toEqual([['commands/0', 'events/0']]);
+  await log.close();
+});
+
+test('a command that was read keeps its offset through a failed write, and no more are taken meanwhile', async () => {
+  const path = join(folder, 'full.db');
+  const log = new SqliteLog(path);
+  const write = vi.spyOn(LogFile.prototype, 'write').mockRejectedValue(new Error('disk is full'));
+  onTestFinished(() => write.mockRestore());
+  await expect(log.append('commands', 0, [{ value: 'read' }])).rejects.toThrow('disk is full');
+  await expect(log.append('commands', 0, [{ value: 'refused' }])).rejects.toThrow('disk is full');
+  expect(await log.end('commands', 0)).toBe(1);
+  write.mockRestore();
+  const later = log.append('commands', 0, [{ value: 'later' }]);
+  (await nextSync())();
+  (await nextSync())();
+  expect(await later).toBe(1);
+  await log.close();
+  const reopened = new SqliteLog(path);
+  expect((await reopened.read('commands', 0, 0, 100)).map(({ value }) => String(value))).toEqual(['read', 'later']);
+  await reopened.close();
 });

@@ -45,6 +45,7 @@ export class DamageAlarm {
     return this.raise();
   };
 
+  /** For damage that SQLite cannot see. */
   raise(): never {
     this.#onDamage?.(this.#error);
     throw this.#error;

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import Database from 'libsql';
 import type { Header } from '../vault/storage.ts';
+import { unpackRecords } from './blocks.ts';
 import { Damaged, isDamage, REMEDY, requireSound } from './damage.ts';
 
 function inspect<T>(path: string, remedy: string, look: (db: Database.Database) => T): T {
@@ -16,6 +17,20 @@ function inspect<T>(path: string, remedy: string, look: (db: Database.Database) 
   }
 }
 
+/** Unpacks every block of a log, each of which must begin where the last ended. Other files have none. */
+function requireSoundBlocks(db: Database.Database, path: string, remedy: string): void {
+  if (remedy !== REMEDY.log || db.prepare('PRAGMA table_info(blocks)').all().length === 0) return;
+  const next = db
+    .prepare('SELECT rowid, stream, end_offset, packed FROM blocks WHERE rowid > ? ORDER BY 1 LIMIT 1')
+    .raw();
+  const ends = new Map<string, number>();
+  for (let row, last = 0; (row = next.get([last]) as [number, string, number, Buffer] | undefined); last = row[0]) {
+    const [, stream, end, packed] = row;
+    if (unpackRecords(packed, end)?.[0]?.offset !== (ends.get(stream) ?? 0)) throw new Damaged(path, remedy);
+    ends.set(stream, end);
+  }
+}
+
 /** Throws if the file is damaged. `locked` means that a server holds it for itself. */
 export function checkFile(
   path: string,
@@ -27,6 +42,7 @@ export function checkFile(
     inspect(path, remedy, (db) => {
       requireSound(db, path, remedy);
       if (!hasSoundValues(db)) throw new Damaged(path, remedy);
+      requireSoundBlocks(db, path, remedy);
     });
     return 'sound';
   } catch (error) {
@@ -51,7 +67,7 @@ export function savedVaultHeader(path: string): Header | undefined {
   return row && { installation: row[0], hashKey: Buffer.from(row[1], 'hex'), retiring: row[2] };
 }
 
-/** The records of a small topic's first partition. Throws while a server holds the log. */
+/** The records in the first partition of a topic that is not packed. Throws while a server holds the log. */
 export function savedRecords(path: string, topic: string): Buffer[] {
   if (!existsSync(path)) return [];
   const sql = 'SELECT CAST(value AS TEXT) FROM records WHERE stream = ? ORDER BY offset';
