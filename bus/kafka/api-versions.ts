@@ -1,7 +1,7 @@
 // kafkajs agrees on versions for its own requests. These two we encode ourselves.
 import type { Broker } from 'kafkajs';
 import { Fatal } from '../runtime.ts';
-import { versionsOf } from './kafkajs-internals.ts';
+import { versionsOf, type Api } from './kafkajs-internals.ts';
 
 /** The oldest of each is Kafka 0.11's, which brought the record format that we use. Kafka 4 still takes them all. */
 const SPOKEN = {
@@ -11,10 +11,7 @@ const SPOKEN = {
 };
 
 /** The newest version that both sides speak. */
-export function agreeOn(
-  broker: Broker,
-  apiName: keyof typeof SPOKEN,
-): { apiKey: number; apiVersion: number; apiName: string } {
+export function agreeOn(broker: Broker, apiName: keyof typeof SPOKEN): Api {
   const { apiKey, oldest, newest } = SPOKEN[apiName];
   const offered = versionsOf(broker)[apiKey];
   if (offered && offered.maxVersion >= oldest && offered.minVersion <= newest)

@@ -2,7 +2,7 @@
 import type { Broker } from 'kafkajs';
 import { groupBy } from '../log/batches.ts';
 import { agreeOn } from './api-versions.ts';
-import { Encoder, listOffset, parseFetchResponse, sendRequest } from './kafkajs-internals.ts';
+import { createErrorFromCode, exchange, listOffset } from './kafkajs-internals.ts';
 import { readBatches, type AbortedTransaction, type Fetched } from './record-batches.ts';
 
 const NOT_A_REPLICA = -1;
@@ -14,23 +14,19 @@ export interface Wanted {
   topic: string;
   partition: number;
   from: number;
+  /** Of the batches as the broker holds them. */
   maxBytes: number;
+  /** Compressed batches past this many bytes are left for the next fetch. */
+  maxUnpackedBytes?: number;
 }
 
 interface FetchedPartition {
-  partition: number;
-  errorCode: number;
   aborted: AbortedTransaction[];
   batches: Buffer;
 }
 
-interface FetchResponse {
-  clientSideThrottleTime: number;
-  responses: { topicName: string; partitions: FetchedPartition[] }[];
-}
-
 /** Versions 4 to 10 of Fetch. kafkajs would allocate two buffers for each partition. */
-function encode(wanted: Wanted[], waitMs: number, version: number): Encoder {
+function encode(wanted: Wanted[], waitMs: number, version: number): Buffer {
   const topics = groupBy(wanted, ({ topic }) => topic);
   const out = Buffer.allocUnsafe(wanted.reduce((sum, { topic }) => sum + 34 + Buffer.byteLength(topic), 35));
   let at = 0;
@@ -52,28 +48,32 @@ function encode(wanted: Wanted[], waitMs: number, version: number): Encoder {
     }
   }
   if (version >= 7) int32s(0); // No topics to forget.
-  return new Encoder(at).writeBuffer(out.subarray(0, at));
+  return out.subarray(0, at);
 }
 
-/** Finds each partition's batches and leaves them packed. */
-function decode(bytes: Buffer, version: number): FetchResponse {
+/** Finds the batches of each `topic/partition` that has any, and leaves them packed. Throws the first partition's error. */
+function decode(bytes: Buffer, version: number): { answer: Map<string, FetchedPartition>; throttleMs: number } {
   let at = 0;
   const skip = (length: number): number => (at += length) - length;
   const int16 = (): number => bytes.readInt16BE(skip(2));
   const int32 = (): number => bytes.readInt32BE(skip(4));
   const int64 = (): bigint => bytes.readBigInt64BE(skip(8));
-  const slice = (length: number): Buffer => bytes.subarray(skip(Math.max(length, 0)), at);
-  const list = <T>(item: () => T): T[] => Array.from({ length: int32() }, item);
-  const fetchedPartition = (): FetchedPartition => {
-    const [partition, errorCode] = [int32(), int16()];
-    skip(version >= 5 ? 24 : 16); // The high watermark, the last stable offset and the first offset.
-    const aborted = list(() => ({ producerId: int64(), firstOffset: Number(int64()) }));
-    return { partition, errorCode, aborted, batches: slice(int32()) };
-  };
-  const clientSideThrottleTime = int32();
+  const answer = new Map<string, FetchedPartition>();
+  const throttleMs = int32();
   if (version >= 7) skip(6); // The error and the id of a fetch session, which we do not use.
-  const responses = list(() => ({ topicName: slice(int16()).toString(), partitions: list(fetchedPartition) }));
-  return { clientSideThrottleTime, responses };
+  for (let topics = int32(); topics > 0; topics--) {
+    const topic = bytes.toString('latin1', skip(int16()), at);
+    for (let partitions = int32(); partitions > 0; partitions--) {
+      const [partition, errorCode] = [int32(), int16()];
+      if (errorCode !== 0) throw createErrorFromCode(errorCode);
+      skip(version >= 5 ? 24 : 16); // The high watermark, the last stable offset and the first offset.
+      const aborted: AbortedTransaction[] = [];
+      for (let left = int32(); left > 0; left--) aborted.push({ producerId: int64(), firstOffset: Number(int64()) });
+      const length = int32();
+      if (length > 0) answer.set(`${topic}/${partition}`, { aborted, batches: bytes.subarray(skip(length), at) });
+    }
+  }
+  return { answer, throttleMs };
 }
 
 /** One result for each wanted partition, in order. A partition may be wanted once. */
@@ -82,22 +82,14 @@ export async function fetchFrom(broker: Broker, wanted: Wanted[], waitMs: number
   const start = Math.floor(Math.random() * wanted.length);
   const inTurn = [...wanted.slice(start), ...wanted.slice(0, start)];
   const api = agreeOn(broker, 'Fetch');
-  const { responses } = await sendRequest<FetchResponse>(
-    broker,
-    { ...api, encode: () => encode(inTurn, waitMs, api.apiVersion) },
-    { decode: (bytes) => decode(bytes, api.apiVersion), parse: parseFetchResponse },
-  );
-  const byName = new Map(
-    responses.flatMap(({ topicName, partitions }) =>
-      partitions.map((part) => [`${topicName}/${part.partition}`, part] as const),
-    ),
-  );
+  const request = encode(inTurn, waitMs, api.apiVersion);
+  const byName = await exchange(broker, api, [request], (bytes) => decode(bytes, api.apiVersion));
   const results = new Map<Wanted, Fetched>();
   let room = MAX_RESPONSE_BYTES;
   for (const one of inTurn) {
     const found = byName.get(`${one.topic}/${one.partition}`);
     if (!found || room <= 0) continue;
-    const fetched = readBatches(found.batches, found.aborted, one.from, room);
+    const fetched = readBatches(found.batches, found.aborted, one.from, Math.min(room, one.maxUnpackedBytes ?? room));
     room -= fetched.bytes;
     results.set(one, fetched);
   }

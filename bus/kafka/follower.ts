@@ -1,29 +1,50 @@
 import { MAX_BATCH_BYTES } from '../../schemas/limits.ts';
 import { groupBy } from '../log/batches.ts';
-import type { Cursor, LogRecord } from '../ports.ts';
+import type { Cursor, LogRecord, Outgoing } from '../ports.ts';
 import { causeOf, jittered, sleep, type Runtime } from '../runtime.ts';
 import { errorTypeOf } from './client.ts';
 import { leaderIdOf, leaderOf, type Connection } from './connection.ts';
 import { boundOf, fetchFrom, type Wanted } from './fetch.ts';
 import { leaderIdsOf } from './kafkajs-internals.ts';
+import type { Appended } from './produce.ts';
 
 /** A fetch returns as soon as there is a record. This is only how long a new cursor may wait to join one. */
 const IDLE_WAIT_MS = 400;
 const BUSY_WAIT_MS = 10;
 const LOOK_FOR_DELETED_MS = 2000;
+/** While only this process writes, a fetch brings nothing new. Another writer's first record waits this long at most. */
+const ALONE_REST_MS = 25;
+const ALONE_AFTER_MS = 5000;
 
 export interface FetchSettings {
   /** After a fetch that found only a little, it rests this long, so that the next one finds more. */
   restMs: number;
   /** A topic that is deleted and made anew is read from its start. Never for one whose offsets mean something. */
   replaceable: boolean;
+  /** The bytes to ask for, of a partition. */
+  limits: Pick<Wanted, 'maxBytes' | 'maxUnpackedBytes'>;
+  /** Whether this process waits for the acknowledgement of an append. Given for topics that it hands on. */
+  isAppending?(topic: string, partition: number): boolean;
 }
 
 interface Subscription extends Wanted {
   key: string;
   buffer: LogRecord[];
   bufferedBytes: number;
+  /** The offset after the last record that this process appended, or where the cursor began. */
+  ownEnd: number;
   wake?: () => void;
+}
+
+/** Adds those of the records that the subscription does not have yet. */
+function deliver(subscription: Subscription, records: LogRecord[], next: number): void {
+  for (const record of records) {
+    if (record.offset < subscription.from) continue;
+    subscription.buffer.push(record);
+    subscription.bufferedBytes += record.value.length + 100;
+  }
+  subscription.from = Math.max(subscription.from, next);
+  if (subscription.buffer.length > 0) subscription.wake?.();
 }
 
 /** Serves many cursors, at most one for each partition, with one fetch at a time for each broker. */
@@ -38,6 +59,9 @@ export class Follower {
   #deleted = new Set<string>();
   #watchingDeleted = false;
   readonly #stop = new AbortController();
+  /** Cuts short a rest that was taken for being the only writer. */
+  #hurry = new AbortController();
+  #othersWroteAt = -Infinity;
   #planning = false;
   #planAgain = false;
   #failures = 0;
@@ -59,7 +83,8 @@ export class Follower {
       topic,
       partition,
       from,
-      maxBytes: MAX_BATCH_BYTES,
+      ...this.#fetchSettings.limits,
+      ownEnd: from,
       buffer: [],
       bufferedBytes: 0,
     };
@@ -81,8 +106,26 @@ export class Follower {
     };
   }
 
+  /** Gives a cursor what this process has appended, exactly as a fetch would, if those are its next records. */
+  handOn(topic: string, partition: number, { offset, timeMs }: Appended, records: Outgoing[]): void {
+    const subscription = this.#subscriptions.get(`${topic}/${partition}`);
+    if (!subscription) return;
+    const next = offset + records.length;
+    if (offset > subscription.ownEnd) this.#othersWroteAt = this.#runtime.monotonic();
+    subscription.ownEnd = next;
+    if (next <= subscription.from) return;
+    if (offset > subscription.from || timeMs === undefined || subscription.bufferedBytes >= MAX_BATCH_BYTES) {
+      this.#hurry.abort();
+      return;
+    }
+    const bytesOf = (value: Buffer | string): Buffer => (typeof value === 'string' ? Buffer.from(value) : value);
+    const own = records.map(({ value }, index) => ({ offset: offset + index, timeMs, value: bytesOf(value) }));
+    deliver(subscription, own, next);
+  }
+
   close(): void {
     this.#stop.abort();
+    this.#hurry.abort();
     this.#subscriptions.forEach(({ wake }) => wake?.());
     this.#subscriptions.clear();
     this.#connection.close();
@@ -125,24 +168,34 @@ export class Follower {
       this.#failures = 0;
       results.forEach(({ records, next }, index) => {
         const subscription = group[index] as Subscription;
-        // After a change of leader two fetches may have asked for the same records.
-        if (subscription.from !== wanted[index]?.from) return;
-        subscription.from = next;
-        for (const record of records) {
-          subscription.buffer.push(record);
-          subscription.bufferedBytes += record.value.length + 100;
-        }
-        if (records.length > 0) subscription.wake?.();
+        const { topic, partition, from, ownEnd } = subscription;
+        // The topic was made anew meanwhile.
+        if (from < (wanted[index] as Wanted).from) return;
+        if (next > Math.max(from, ownEnd) && !this.#fetchSettings.isAppending?.(topic, partition))
+          this.#othersWroteAt = this.#runtime.monotonic();
+        deliver(subscription, records, next);
       });
-      const bytes = results.reduce((sum, result) => sum + result.bytes, 0);
-      const { restMs } = this.#fetchSettings;
-      if (restMs > 0 && bytes < MAX_BATCH_BYTES) await sleep(this.#runtime, restMs, this.#stop.signal);
+      await this.#rest(
+        group,
+        results.reduce((sum, result) => sum + result.bytes, 0),
+      );
     } catch (error) {
       if (errorTypeOf(error) === 'OFFSET_OUT_OF_RANGE') await this.#bringInRange(group).catch(() => {});
       await this.#backOff(error);
     }
     this.#busy.delete(leader);
     this.#plan();
+  }
+
+  async #rest(group: Subscription[], fetchedBytes: number): Promise<void> {
+    const { restMs, isAppending, limits } = this.#fetchSettings;
+    const alone = isAppending && this.#runtime.monotonic() > this.#othersWroteAt + ALONE_AFTER_MS;
+    if (alone && fetchedBytes > 0 && group.every(({ from, ownEnd }) => from >= ownEnd)) {
+      if (this.#hurry.signal.aborted) this.#hurry = new AbortController();
+      if (!this.#stop.signal.aborted) await sleep(this.#runtime, Math.max(restMs, ALONE_REST_MS), this.#hurry.signal);
+    } else if (restMs > 0 && fetchedBytes < limits.maxBytes / 2) {
+      await sleep(this.#runtime, restMs, this.#stop.signal);
+    }
   }
 
   #topics(): string[] {

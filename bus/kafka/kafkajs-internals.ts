@@ -4,19 +4,32 @@ import { createRequire } from 'node:module';
 import type { Socket } from 'node:net';
 import type { Broker, Cluster, Consumer, ConsumerConfig, Kafka } from 'kafkajs';
 
-export interface Encoder {
-  writeString(value: string | null): Encoder;
-  writeInt16(value: number): Encoder;
-  writeInt32(value: number): Encoder;
-  /** With its length before it. */
-  writeBytes(value: Buffer): Encoder;
-  writeBuffer(value: Buffer): Encoder;
+export interface Api {
+  apiKey: number;
+  apiVersion: number;
+  apiName: string;
 }
 
 interface BrokerConnection {
   connect(): Promise<unknown>;
   socket?: Socket;
-  requestQueue: { pending: unknown[]; scheduleCheckPendingRequests(): void };
+  clientId: string;
+  sasl?: object;
+  isAuthenticated(): boolean;
+  authenticate(): Promise<void>;
+  failIfNotConnected(): void;
+  nextCorrelationId(): number;
+  requestQueue: {
+    pending: unknown[];
+    scheduleCheckPendingRequests(): void;
+    push(request: { entry: object; expectResponse: boolean; sendRequest(): void }): void;
+    maybeThrottle(ms: number): void;
+  };
+}
+
+interface ConnectionPool {
+  send<T>(call: object): Promise<T>;
+  getConnectionByRequest(call: { request: Api }): Promise<BrokerConnection>;
 }
 
 type CreateCluster = (options: object) => Cluster & {
@@ -26,28 +39,44 @@ type CreateCluster = (options: object) => Cluster & {
 const SEVER = Symbol('sever');
 const require = createRequire(import.meta.url);
 
-export const Encoder = require('kafkajs/src/protocol/encoder') as new (bytes: number) => Encoder;
 export const { createErrorFromCode } = require('kafkajs/src/protocol/error') as {
   createErrorFromCode(code: number): Error & { type: string };
 };
 const { requests } = require('kafkajs/src/protocol/requests') as { requests: Record<string, unknown> };
 const API_KEYS = require('kafkajs/src/protocol/requests/apiKeys') as Record<string, number>;
-export const PRODUCE_RESPONSES = Object.fromEntries(
-  [3, 4, 5, 6, 7].map((version) => [version, require(`kafkajs/src/protocol/requests/produce/v${version}/response`)]),
-) as Record<number, { decode(bytes: Buffer): unknown }>;
-/** Throws the first error that a partition reports. */
-export const { parse: parseFetchResponse } = require('kafkajs/src/protocol/requests/fetch/v11/response') as {
-  parse(response: unknown): unknown;
-};
 
-/** Sends one request, with no retry. */
-export function sendRequest<T>(
+const connectionsOf = (broker: Broker): ConnectionPool =>
+  (broker as unknown as { connectionPool: ConnectionPool }).connectionPool;
+
+/**
+ * Sends one request, with no retry. It goes straight to the connection's queue, because the layers above that copy
+ * a body three times. `decode` also says for how long the broker's quota asks the connection to pause.
+ */
+export async function exchange<T>(
   broker: Broker,
-  request: { apiKey: number; apiVersion: number; apiName: string; encode(): Encoder },
-  response: { decode(bytes: Buffer): unknown; parse(decoded: unknown): unknown },
+  api: Api,
+  body: Buffer[],
+  decode: (bytes: Buffer) => { answer: T; throttleMs: number },
 ): Promise<T> {
-  const { connectionPool } = broker as unknown as { connectionPool: { send(call: object): Promise<T> } };
-  return connectionPool.send({ request, response });
+  const connection = await connectionsOf(broker).getConnectionByRequest({ request: api });
+  if (connection.sasl && !connection.isAuthenticated()) await connection.authenticate();
+  connection.failIfNotConnected();
+  const { clientId, requestQueue } = connection;
+  const correlationId = connection.nextCorrelationId();
+  const header = Buffer.allocUnsafe(14 + Buffer.byteLength(clientId));
+  const request = Buffer.concat([header, ...body]);
+  request.writeInt32BE(request.length - 4);
+  request.writeInt16BE(api.apiKey, 4);
+  request.writeInt16BE(api.apiVersion, 6);
+  request.writeInt32BE(correlationId, 8);
+  request.writeInt16BE(request.write(clientId, 14), 12);
+  const { payload } = await new Promise<{ payload: Buffer }>((resolve, reject) => {
+    const entry = { ...api, correlationId, resolve, reject };
+    requestQueue.push({ entry, expectResponse: true, sendRequest: () => connection.socket?.write(request) });
+  });
+  const { answer, throttleMs } = decode(payload);
+  requestQueue.maybeThrottle(throttleMs);
+  return answer;
 }
 
 /**
@@ -59,10 +88,10 @@ export function sendForAll<T>(
   api: 'CreateTopics' | 'DescribeConfigs' | 'Metadata',
   fields: object,
 ): Promise<T> {
-  type Call = { request: Parameters<typeof sendRequest>[1]; response: Parameters<typeof sendRequest>[2] };
+  type Call = { request: object; response: { decode(bytes: Buffer): unknown } };
   const untyped = broker as unknown as { lookupRequest(key?: number, api?: unknown): (fields: object) => Call };
   const { request, response } = untyped.lookupRequest(API_KEYS[api], requests[api])(fields);
-  return sendRequest(broker, request, { decode: response.decode, parse: (decoded) => decoded });
+  return connectionsOf(broker).send({ request, response: { ...response, parse: (decoded: unknown) => decoded } });
 }
 
 /** By API key, the versions that a connected broker speaks. */

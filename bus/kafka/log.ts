@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { GroupDescriptions } from 'kafkajs';
+import { MAX_BATCH_BYTES } from '../../schemas/limits.ts';
 import { groupBy } from '../log/batches.ts';
 import { TOPIC } from '../log/topics.ts';
 import type { Closable, Cursor, GroupMember, Log, LogRecord, Outgoing, TopicSpec, TopicState } from '../ports.ts';
@@ -9,7 +10,7 @@ import { requireVersions } from './api-versions.ts';
 import { Appender } from './appender.ts';
 import { createKafka, errorTypeOf, type KafkaSettings } from './client.ts';
 import { Connections, leaderOf, refusedByBroker, type Connection } from './connection.ts';
-import { boundOf, fetchFrom } from './fetch.ts';
+import { boundOf, fetchFrom, type Wanted } from './fetch.ts';
 import { Follower } from './follower.ts';
 import { anyBroker } from './kafkajs-internals.ts';
 import { joinGroup, MEMBER_CLIENT_ID, memberOf } from './membership.ts';
@@ -25,6 +26,21 @@ const FETCH_SETTINGS = {
   events: { restMs: 40, replaceable: false },
   others: { restMs: 0, replaceable: true },
 };
+
+/** About how much smaller a batch of `commands` or `events` is, at least. */
+const COMPRESSION = 4;
+
+type Kind = keyof typeof FETCH_SETTINGS;
+
+const kindOf = (topic: string): Kind =>
+  topic === TOPIC.commands || topic === TOPIC.events ? (topic as Kind) : 'others';
+
+/** What to ask for, to get about `bytes` of records. */
+function limitsOf(kind: Kind, bytes: number): Pick<Wanted, 'maxBytes' | 'maxUnpackedBytes'> {
+  return kind === 'others'
+    ? { maxBytes: bytes }
+    : { maxBytes: Math.ceil(bytes / COMPRESSION), maxUnpackedBytes: bytes };
+}
 
 interface TopicPartition {
   topic: string;
@@ -49,7 +65,15 @@ export class KafkaLog implements Log {
     this.#runtime = runtime;
     this.#prefix = settings.prefix ?? DEFAULT_PREFIX;
     this.#connections = new Connections(createKafka(settings, true));
-    this.#appender = new Appender(this.#connections.open());
+    this.#appender = new Appender(this.#connections.open(), {
+      // These two are kept for ever. Agents' topics are left to be read by any client.
+      compresses: (name) => this.#kindOf(name) !== 'others',
+      onAppended: (name, partition, appended, records) => {
+        const kind = this.#kindOf(name);
+        if (kind === 'others') return;
+        for (const follower of this.#followers[kind]) follower.handOn(name, partition, appended, records);
+      },
+    });
     this.#connection = this.#connections.open();
     this.#admin = this.#connections.open();
   }
@@ -91,7 +115,7 @@ export class KafkaLog implements Log {
       this.#connection.use([name], async (cluster) => {
         const [fetched] = await fetchFrom(
           await leaderOf(cluster, name, partition),
-          [{ topic: name, partition, from, maxBytes }],
+          [{ topic: name, partition, from, ...limitsOf(kindOf(topic), maxBytes) }],
           0,
         );
         return fetched?.records ?? [];
@@ -120,10 +144,14 @@ export class KafkaLog implements Log {
   follow(topic: string, partition: number, from: number): Cursor {
     const name = this.#prefix + topic;
     // A fetch costs by the partitions that it names, and any record ends it. So the busy topics have their own.
-    const kind = topic === TOPIC.commands || topic === TOPIC.events ? (topic as 'commands' | 'events') : 'others';
+    const kind = kindOf(topic);
     let follower = this.#followers[kind].find((candidate) => !candidate.has(name, partition));
     if (!follower) {
-      follower = new Follower(this.#connections.open(), this.#runtime, FETCH_SETTINGS[kind]);
+      follower = new Follower(this.#connections.open(), this.#runtime, {
+        ...FETCH_SETTINGS[kind],
+        limits: limitsOf(kind, MAX_BATCH_BYTES),
+        isAppending: kind === 'others' ? undefined : (...place) => this.#appender.isAppending(...place),
+      });
       this.#followers[kind].push(follower);
     }
     return follower.follow(name, partition, from);
@@ -204,6 +232,10 @@ export class KafkaLog implements Log {
   async close(): Promise<void> {
     for (const part of [this.#appender, this.#connection, this.#admin, ...Object.values(this.#followers).flat()])
       part.close();
+  }
+
+  #kindOf(name: string): Kind {
+    return kindOf(name.slice(this.#prefix.length));
   }
 
   /** Tries a harmless request a few times, which covers a leader or a coordinator that is a moment late. */

@@ -7,7 +7,7 @@ import { createKafka } from '../../bus/kafka/client.ts';
 import { Connections, leaderOf } from '../../bus/kafka/connection.ts';
 import { fetchFrom } from '../../bus/kafka/fetch.ts';
 import { KafkaLog } from '../../bus/kafka/log.ts';
-import { produceTo } from '../../bus/kafka/produce.ts';
+import { encodeBatch, produceTo } from '../../bus/kafka/produce.ts';
 import { ConfluentRegistry } from '../../bus/kafka/registry.ts';
 import { unframe } from '../../bus/log/framing.ts';
 import { requestsTopic } from '../../bus/log/topics.ts';
@@ -147,10 +147,10 @@ test('every version of Produce and Fetch that we speak works, and a missing one 
       return request(broker);
     });
   const values = ['3', '4', '5', '6', '7'];
-  const produce = (value) => (broker) => produceTo(broker, [{ ...place, records: [{ value }] }]);
+  const produce = (value) => (broker) => produceTo(broker, [{ ...place, batch: encodeBatch([{ value }], Date.now()) }]);
   const fetchAll = (broker) => fetchFrom(broker, [{ ...place, from: 0, maxBytes: 10_000 }], 0);
   for (const [offset, value] of values.entries())
-    expect(await offering(0, 0, Number(value), produce(value))).toEqual([offset]);
+    expect(await offering(0, 0, Number(value), produce(value))).toMatchObject([{ offset }]);
   for (let version = 4; version <= 10; version++)
     expect((await offering(1, 0, version, fetchAll))[0].records.map(({ value }) => String(value))).toEqual(values);
   await expect(offering(0, 9, 13, produce('x'))).rejects.toThrow('3 to 7 of Produce, and the broker offers 9 to 13');

@@ -1,7 +1,9 @@
 import { createRequire } from 'node:module';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { encodeBatch } from '../../bus/kafka/produce.ts';
+import { compressBatch, encodeBatch } from '../../bus/kafka/produce.ts';
+import { readBatches } from '../../bus/kafka/record-batches.ts';
+import { MIN_RECORD_BYTES } from '../../schemas/limits.ts';
 
 const require = createRequire(import.meta.url);
 const { RecordBatch } = require('kafkajs/src/protocol/recordBatch/v0');
@@ -28,4 +30,20 @@ test('a batch is, to the byte, what kafkajs would have sent', async () => {
     });
     expect(encodeBatch(records, TIME_MS).toString('hex')).toBe(theirs.buffer.toString('hex'));
   }
+});
+
+test.each([2000, 200_000])('a batch of %i bytes is compressed, and reads the same', async (length) => {
+  const plain = encodeBatch([{ value: 'x'.repeat(length) }, { key: 'k', value: 'é' }], TIME_MS);
+  const packed = await compressBatch(plain);
+  const valuesOf = (batch) => readBatches(batch, [], 0, Infinity).records.map(({ value }) => String(value));
+  expect(packed.length).toBeLessThan(plain.length / 10);
+  expect(valuesOf(packed)).toEqual(['x'.repeat(length), 'é']);
+});
+
+test.each([
+  ['that is tiny', 100],
+  ['that a topic’s limit might refuse', MIN_RECORD_BYTES],
+])('a batch %s is left as it is', async (_which, length) => {
+  const plain = encodeBatch([{ value: Buffer.alloc(length) }], TIME_MS);
+  expect((await compressBatch(plain)) === plain).toBe(true);
 });
