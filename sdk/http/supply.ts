@@ -12,6 +12,8 @@ import { wholeLines } from './lines.ts';
 
 const MAX_CLAIMS = 200;
 const SPEAK_EVERY_MS = 3000;
+/** A gateway writes a line every 2 s. Until a dead stream is given up, it goes on writing grants to it. */
+const STREAM_SILENCE_MS = 8000;
 const LEAVE_WITHIN_MS = 2000;
 /** What broke the stream may hold this call up too. */
 const LEAVE_BROKEN_WITHIN_MS = 30_000;
@@ -108,6 +110,7 @@ export class HttpSupply implements Supply {
         response.destroy();
         throw new PassdownError('unavailable', 'The stream of work did not begin');
       }
+      response.setTimeout(STREAM_SILENCE_MS);
       this.#stream = { id, response, lines, received: 0, timer: setInterval(this.#speak, SPEAK_EVERY_MS) };
       this.#speak();
     } catch (error) {
