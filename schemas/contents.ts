@@ -24,7 +24,7 @@ export type ReadPurpose = z.infer<typeof ReadPurpose>;
 const Pointer = z
   .string()
   .regex(
-    /^(sealed:[0-9a-f]{24}:[0-9a-f]{64}(:\d{1,5}k)?|att_[0-9a-f]{24}_[0-9a-f]{64})$/,
+    /^(sealed:[0-9a-f]{24}:[0-9a-f]{64}(:[0-9a-f]{16}|:\d{1,5}k)?|att_[0-9a-f]{24}_[0-9a-f]{64})$/,
     'must be a pointer or an attachment_id from a record',
   );
 

@@ -1,5 +1,5 @@
 import { agentOf } from '../../core/policy/lookup.ts';
-import { bytesBehind, pointersIn } from '../../core/vault/pointers.ts';
+import { bytesBehind } from '../../core/vault/pointers.ts';
 import { MAX_BATCH_BYTES, recordLimitOf } from '../../schemas/limits.ts';
 import type { Policy } from '../../schemas/policy.ts';
 import type { AgentRecord } from '../../schemas/topics.ts';
@@ -15,12 +15,16 @@ import { waitingRecord, type AgentText } from './undelivered.ts';
 
 const subjectOf = (agent: string): { topic: string; agent: string } => ({ topic: TOPIC.agent(agent), agent });
 
+/** A record with its pointers, which is text already if it has waited on `undelivered`. */
+type Unopened = AgentRecord | AgentText;
+
 /** Consecutive records whose contents fit in one batch, and at least one. */
-function* inOpenableGroups(texts: AgentText[]): Generator<AgentText[]> {
-  let [group, bytes]: [AgentText[], number] = [[], 0];
-  for (const own of texts) {
-    group.push(own);
-    if ((bytes += bytesBehind(own.text)) < MAX_BATCH_BYTES) continue;
+function* inOpenableGroups(records: Unopened[]): Generator<[record: Unopened, sealed: boolean][]> {
+  let [group, bytes]: [[Unopened, boolean][], number] = [[], 0];
+  for (const record of records) {
+    const behind = bytesBehind(record);
+    group.push([record, behind > 0]);
+    if ((bytes += behind) < MAX_BATCH_BYTES) continue;
     yield group;
     [group, bytes] = [[], 0];
   }
@@ -96,19 +100,15 @@ export class AgentTopics {
     records: AgentRecord[],
   ): Promise<number | undefined> {
     const { log, installation } = this.#bus;
-    const texts = records.map((record) => ({
-      key: record.request_id,
-      text: recordText(record, recordLimitOf(installation)),
-    }));
     if (!behind && this.isReady(policy, agent)) {
       try {
-        return void (await this.write(policy, agent, partition, texts));
+        return void (await this.write(policy, agent, partition, records));
       } catch {
         // The router that delivers them reports the cause, if it lasts.
       }
     }
     await this.open();
-    const waiting = texts.map((text) => waitingRecord(agent, text));
+    const waiting = records.map((record) => waitingRecord(agent, this.#textOf(record)));
     return appendAll(log, TOPIC.undelivered, partition % installation.partitions, waiting).catch((error: unknown) => {
       this.#opened = undefined; // Somebody may have deleted the topic.
       throw error;
@@ -116,14 +116,17 @@ export class AgentTopics {
   }
 
   /** Straight to the agent's topic. Rejects if that is not ready. */
-  async write(policy: Policy, agent: string, partition: number, texts: AgentText[]): Promise<void> {
+  async write(policy: Policy, agent: string, partition: number, records: Unopened[]): Promise<void> {
     const topic = TOPIC.agent(agent);
     if (!this.isReady(policy, agent)) throw new Error('The topic is not ready');
     const { partitions } = this.#states.get(agent) as TopicState;
     const schemaId = this.#isFramed(policy, agent) ? this.#subjects?.idOf(topic) : undefined;
-    for (const group of inOpenableGroups(texts)) {
+    for (const group of inOpenableGroups(records)) {
       const outgoing = await Promise.all(
-        group.map(async ({ key, text }) => ({ key, value: frame(schemaId, await this.#withContents(text)) })),
+        group.map(async ([record, sealed]) => {
+          const { key, text } = sealed ? await this.#withContents(record) : this.#textOf(record);
+          return { key, value: frame(schemaId, text) };
+        }),
       );
       await appendAll(this.#bus.log, topic, partition % partitions, outgoing).catch((error: unknown) => {
         this.#states.delete(agent); // Somebody may have deleted the topic, or changed it.
@@ -133,10 +136,14 @@ export class AgentTopics {
   }
 
   /** A record is opened only here, so it waits on `undelivered` with its pointers, also while the vault is away. */
-  async #withContents(text: string): Promise<string> {
-    if (pointersIn(text).length === 0) return text;
-    const { contents, installation } = this.#bus;
-    return recordText(await contents.agentRecord(JSON.parse(text) as AgentRecord), recordLimitOf(installation));
+  async #withContents(own: Unopened): Promise<AgentText> {
+    return this.#textOf(
+      await this.#bus.contents.agentRecord('text' in own ? (JSON.parse(own.text) as AgentRecord) : own),
+    );
+  }
+
+  #textOf(own: Unopened): AgentText {
+    return 'text' in own ? own : { key: own.request_id, text: recordText(own, recordLimitOf(this.#bus.installation)) };
   }
 
   #hasTopic(agent: string): boolean {

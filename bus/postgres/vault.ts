@@ -32,8 +32,8 @@ const TABLES = `
     written_ms bigint NOT NULL, key bytea) WITH (fillfactor = 80);
   CREATE INDEX IF NOT EXISTS kept ON @.scopes (partition, scope) WHERE key IS NOT NULL;
   CREATE TABLE IF NOT EXISTS @.items (
-    scope text COLLATE "C", digest text COLLATE "C", kind smallint NOT NULL, unlogged_ms bigint, bytes bytea NOT NULL,
-    PRIMARY KEY (scope, digest));
+    scope text COLLATE "C", digest text COLLATE "C", kind smallint NOT NULL, count smallint NOT NULL, unlogged_ms bigint,
+    bytes bytea NOT NULL, PRIMARY KEY (scope, digest));
   CREATE INDEX IF NOT EXISTS unlogged ON @.items (unlogged_ms) WHERE unlogged_ms IS NOT NULL;
   CREATE TABLE IF NOT EXISTS @.subjects (scope text COLLATE "C", subject text COLLATE "C", PRIMARY KEY (scope, subject));
   CREATE INDEX IF NOT EXISTS about ON @.subjects (subject);
@@ -53,13 +53,13 @@ const WRITE = `
     RETURNING scope
   ), items AS (
     INSERT INTO @.items AS old
-    SELECT scope, digest, kind, $1::bigint, substring($7::bytea FROM start + 1 FOR length)
-    FROM unnest($8::text[], $9::text[], $10::smallint[], $11::integer[], $12::integer[])
-      AS new (scope, digest, kind, start, length)
+    SELECT scope, digest, kind, count, $1::bigint, substring($7::bytea FROM start + 1 FOR length)
+    FROM unnest($8::text[], $9::text[], $10::smallint[], $11::smallint[], $12::integer[], $13::integer[])
+      AS new (scope, digest, kind, count, start, length)
     WHERE scope IN (SELECT scope FROM written) ORDER BY scope COLLATE "C", digest COLLATE "C"
     ON CONFLICT (scope, digest) DO UPDATE SET unlogged_ms = excluded.unlogged_ms WHERE old.unlogged_ms IS NOT NULL
   ), subjects AS (
-    INSERT INTO @.subjects SELECT * FROM unnest($13::text[], $14::text[]) AS new (scope, subject)
+    INSERT INTO @.subjects SELECT * FROM unnest($14::text[], $15::text[]) AS new (scope, subject)
     WHERE scope IN (SELECT scope FROM written) ON CONFLICT DO NOTHING
   ) SELECT scope FROM written`;
 
@@ -68,11 +68,11 @@ const LOAD = `
     INSERT INTO @.scopes SELECT * FROM unnest($1::text[], $2::text[], $3::integer[], $4::bigint[], $5::bytea[])
     ON CONFLICT DO NOTHING
   ), items AS (
-    INSERT INTO @.items SELECT scope, digest, kind, unlogged_ms, substring($6::bytea FROM start + 1 FOR length)
-    FROM unnest($7::text[], $8::text[], $9::smallint[], $10::bigint[], $11::integer[], $12::integer[])
-      AS new (scope, digest, kind, unlogged_ms, start, length)
+    INSERT INTO @.items SELECT scope, digest, kind, count, unlogged_ms, substring($6::bytea FROM start + 1 FOR length)
+    FROM unnest($7::text[], $8::text[], $9::smallint[], $10::smallint[], $11::bigint[], $12::integer[], $13::integer[])
+      AS new (scope, digest, kind, count, unlogged_ms, start, length)
     ON CONFLICT DO NOTHING
-  ) INSERT INTO @.subjects SELECT * FROM unnest($13::text[], $14::text[]) ON CONFLICT DO NOTHING`;
+  ) INSERT INTO @.subjects SELECT * FROM unnest($14::text[], $15::text[]) ON CONFLICT DO NOTHING`;
 
 /** Locks the items whose scopes and digests are the first two parameters. */
 const ADDRESSED = `
@@ -106,6 +106,7 @@ function itemRows<Own extends Item>(
   return scopes.flatMap(({ scope, items }) =>
     items.map((item) => ({
       ...item,
+      count: item.count ?? 1,
       scope,
       length: item.bytes.length,
       start: (end += item.bytes.length) - item.bytes.length,
@@ -167,7 +168,7 @@ export class PostgresVault implements VaultStorage, VaultTarget {
     const rows = await this.#query<{ scope: string }>(WRITE, [
       ...[nowMs, header.hashKey, ...scopeRows(writes), ...columnsOf(writes, 'key')],
       Buffer.concat(items.map(({ bytes }) => bytes)),
-      ...columnsOf(items, 'scope', 'digest', 'kind', 'start', 'length'),
+      ...columnsOf(items, 'scope', 'digest', 'kind', 'count', 'start', 'length'),
       ...subjectRows(writes),
     ]);
     return new Set(rows.map(({ scope }) => scope));
@@ -178,7 +179,7 @@ export class PostgresVault implements VaultStorage, VaultTarget {
     await this.#query(LOAD, [
       ...[...scopeRows(parts), ...columnsOf(parts, 'writtenMs', 'key')],
       Buffer.concat(items.map(({ bytes }) => bytes)),
-      ...columnsOf(items, 'scope', 'digest', 'kind', 'unloggedMs', 'start', 'length'),
+      ...columnsOf(items, 'scope', 'digest', 'kind', 'count', 'unloggedMs', 'start', 'length'),
       ...subjectRows(parts),
     ]);
   }
@@ -243,7 +244,7 @@ export class PostgresVault implements VaultStorage, VaultTarget {
       `SELECT scope, task_id, partition, written_ms::float8 AS "writtenMs", subjects, "values", attachments,
          key IS NULL AND items = 0 AND subjects = '{}' AS erased
        FROM @.scopes, (SELECT array(SELECT subject FROM @.subjects WHERE scope = $1 ORDER BY 1)) AS about (subjects),
-         (SELECT count(*) AS items, count(*) FILTER (WHERE kind = ${KIND.value})::integer AS "values",
+         (SELECT count(*) AS items, coalesce(sum(count) FILTER (WHERE kind = ${KIND.value}), 0)::integer AS "values",
             count(*) FILTER (WHERE kind = ${KIND.attachment})::integer AS attachments
           FROM @.items WHERE scope = $1) AS held
        WHERE scope = $1`,

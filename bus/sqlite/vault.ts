@@ -29,8 +29,8 @@ const TABLES = `
     id INTEGER PRIMARY KEY, scope TEXT NOT NULL UNIQUE, task_id TEXT NOT NULL, part INTEGER NOT NULL,
     written_ms INTEGER NOT NULL, key BLOB NOT NULL, erased INTEGER NOT NULL);
   CREATE TABLE IF NOT EXISTS items (
-    scope_id INTEGER NOT NULL, digest TEXT NOT NULL, kind INTEGER NOT NULL, unlogged_ms INTEGER, bytes BLOB NOT NULL,
-    UNIQUE (scope_id, digest));
+    scope_id INTEGER NOT NULL, digest TEXT NOT NULL, kind INTEGER NOT NULL, count INTEGER NOT NULL, unlogged_ms INTEGER,
+    bytes BLOB NOT NULL, UNIQUE (scope_id, digest));
   CREATE INDEX IF NOT EXISTS unlogged ON items (unlogged_ms) WHERE unlogged_ms IS NOT NULL;
   CREATE TABLE IF NOT EXISTS subjects (
     scope_id INTEGER NOT NULL, subject TEXT NOT NULL, PRIMARY KEY (scope_id, subject)) WITHOUT ROWID;
@@ -121,13 +121,13 @@ export class SqliteVault implements VaultStorage, VaultSource {
       for (const write of writes) {
         const id = ids.get(write.scope);
         if (id === undefined) continue;
-        for (const { digest, kind, bytes } of write.items) items.push(id, digest, kind, nowMs, bytes);
+        for (const { digest, kind, count = 1, bytes } of write.items) items.push(id, digest, kind, count, nowMs, bytes);
         for (const subject of write.subjects) subjects.push(id, subject);
       }
       this.#bulk(
         `INSERT INTO items VALUES ROWS ON CONFLICT (scope_id, digest)
          DO UPDATE SET unlogged_ms = excluded.unlogged_ms WHERE unlogged_ms IS NOT NULL`,
-        5,
+        6,
       ).run(items);
       this.#bulk('INSERT OR IGNORE INTO subjects VALUES ROWS', 2).run(subjects);
     }, bytes < SMALL_COMMIT_BYTES);
@@ -217,7 +217,7 @@ export class SqliteVault implements VaultStorage, VaultSource {
       if (!row) return undefined;
       const [, , , id, erased, writtenMs] = row;
       const counts = new Map(
-        this.#all<[number, number]>('SELECT kind, count(*) FROM items WHERE scope_id = ? GROUP BY kind', id),
+        this.#all<[number, number]>('SELECT kind, sum(count) FROM items WHERE scope_id = ? GROUP BY kind', id),
       );
       return {
         ...scopeFrom(row),
@@ -304,12 +304,14 @@ export class SqliteVault implements VaultStorage, VaultSource {
       parts.set(id, { ...scopeFrom(row), writtenMs, key: key && bufferOf(key), subjects, items: [] });
     }
     const items = this.#bulk(
-      `SELECT scope_id, digest, kind, unlogged_ms, bytes FROM (VALUES ROWS)
+      `SELECT scope_id, digest, kind, count, unlogged_ms, bytes FROM (VALUES ROWS)
        CROSS JOIN items ON scope_id = column1 AND digest = column2`,
       2,
-    ).all<[number, string, Item['kind'], number | null, ArrayBuffer]>(fitting.flatMap(([id, digest]) => [id, digest]));
-    for (const [id, digest, kind, unloggedMs, bytes] of items)
-      parts.get(id)?.items.push({ digest, kind, unloggedMs, bytes: bufferOf(bytes) });
+    ).all<[number, string, Item['kind'], number, number | null, ArrayBuffer]>(
+      fitting.flatMap(([id, digest]) => [id, digest]),
+    );
+    for (const [id, digest, kind, count, unloggedMs, bytes] of items)
+      parts.get(id)?.items.push({ digest, kind, count, unloggedMs, bytes: bufferOf(bytes) });
     return { parts: [...parts.values()], last: [last[0], last[1]] };
   }
 

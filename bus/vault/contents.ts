@@ -11,6 +11,7 @@ import type { AgentRecord } from '../../schemas/topics.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Notices } from '../store/notices.ts';
 import type { Vault } from './port.ts';
+import { SharedReads } from './shared-reads.ts';
 
 const CACHE_BYTES = 8 * 1024 * 1024;
 const ENTRY_OVERHEAD_BYTES = 300;
@@ -18,7 +19,6 @@ const ENTRY_OVERHEAD_BYTES = 300;
 const CACHE_MS = 10_000;
 /** After a failed read, the next ones fail at once for this long, so that a silent vault does not hold up deadlines. */
 const PAUSE_MS = 1000;
-const MAX_SHARED_READ = 1000;
 
 export function noVault(): PassdownError {
   const message = 'This process has no vault. Set PASSDOWN_VAULT_URL and PASSDOWN_VAULT_KEY for every service';
@@ -35,7 +35,7 @@ export class Contents {
     maxSize: CACHE_BYTES,
     sizeCalculation: ({ content }) => content.text.length + ENTRY_OVERHEAD_BYTES,
   });
-  #gathering: { pointers: Set<string>; readings: Promise<Readings> } | undefined;
+  readonly #reads = new SharedReads((pointers) => this.keeping(() => this.#get(pointers)));
   #failure: { error: unknown; until: number } | undefined;
   #erasures = 0;
 
@@ -65,13 +65,15 @@ export class Contents {
   /** What the pointers in a value stand for. Rejects with `unavailable` while the vault is away. */
   async read(value: unknown, strictness: Strictness = 'strict'): Promise<Readings> {
     const readings = new Map<string, Reading>();
+    // An embedded vault that was never written to has given out no pointer.
+    if (this.#vault?.inUse === false) return readings;
     const now = this.#runtime.monotonic();
     const missing = pointersOf(value).filter((pointer) => {
       const kept = this.#cache.get(pointer);
       return !(kept && kept.until > now && readings.set(pointer, kept.content));
     });
     if (missing.length === 0) return readings;
-    const fetched = await this.#fetch(missing);
+    const fetched = await this.#reads.read(missing);
     for (const pointer of missing) {
       const reading = fetched.get(pointer) ?? 'damaged';
       if (reading === 'damaged' && strictness === 'strict') throw whyUnread(reading);
@@ -115,19 +117,6 @@ export class Contents {
     const wanted = pointers.filter((pointer) => !own?.has(pointer));
     const found = await this.read(wanted, 'lenient').catch(() => undefined);
     return pointers.map((pointer) => own?.get(pointer) ?? found?.get(pointer) ?? 'unreachable');
-  }
-
-  #fetch(pointers: string[]): Promise<Readings> {
-    if (!this.#gathering || this.#gathering.pointers.size > MAX_SHARED_READ) {
-      const gathered = new Set<string>();
-      const readings = Promise.resolve().then(() => {
-        if (this.#gathering?.pointers === gathered) this.#gathering = undefined;
-        return this.keeping(() => this.#get([...gathered]));
-      });
-      this.#gathering = { pointers: gathered, readings };
-    }
-    for (const pointer of pointers) this.#gathering.pointers.add(pointer);
-    return this.#gathering.readings;
   }
 
   async #get(pointers: string[]): Promise<Readings> {

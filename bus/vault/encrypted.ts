@@ -1,13 +1,13 @@
 // The vault, on either database.
-import { addressOf, isSealed, pointerTo, type ContentAddress } from '../../core/vault/pointers.ts';
+import { isAttachment } from '../../core/proofs/contents.ts';
+import { addressOf, type Content } from '../../core/vault/pointers.ts';
 import type { Runtime } from '../runtime.ts';
 import { ChunkedAttachments } from './attachments.ts';
 import { EncryptedItems } from './items.ts';
 import { VaultLock, type LockOptions } from './lock.ts';
 import type { KeyedHash, Reading, Scope, ScopeState, Settlement, Vault, VaultWrite } from './port.ts';
-import { KIND, type VaultStorage } from './storage.ts';
-
-const SALT_LENGTH = 32;
+import type { VaultStorage } from './storage.ts';
+import { onePerRow, rowsOf, valuesIn } from './value-rows.ts';
 
 export class EncryptedVault implements Vault {
   readonly storage: VaultStorage;
@@ -30,33 +30,28 @@ export class EncryptedVault implements Vault {
     return (await this.lock.unlocked()).keyedHash;
   }
 
-  async put({ contents, ...write }: VaultWrite): Promise<void> {
-    const items = contents.map(([pointer, { salt, text }]) => ({
-      digest: addressOf(pointer).digest,
-      kind: KIND.value,
-      bytes: Buffer.from(salt + text),
-    }));
-    await this.#items.write({ ...write, items });
+  async put({ scope, task_id, partition, subjects, contents }: VaultWrite): Promise<void> {
+    await this.#items.write({ scope, task_id, partition, subjects, items: rowsOf(contents) });
   }
 
   async get(pointers: string[]): Promise<Reading[]> {
-    const addresses = pointers.map(addressOf);
-    return (await this.#items.read(addresses)).map((plain, index) => {
-      if (typeof plain === 'string') return plain;
-      const content = { salt: plain.toString('utf8', 0, SALT_LENGTH), text: plain.toString('utf8', SALT_LENGTH) };
-      return pointerTo((addresses[index] as ContentAddress).scope, content) === pointers[index] ? content : 'damaged';
+    const rows = onePerRow(pointers);
+    const contents = new Map<string, Content>();
+    const erased = new Set<string>();
+    (await this.#items.read(rows.map(addressOf))).forEach((plain, index) => {
+      const pointer = rows[index] as string;
+      if (plain === 'erased') erased.add(addressOf(pointer).scope);
+      else if (plain !== 'damaged') for (const [own, content] of valuesIn(plain, pointer)) contents.set(own, content);
     });
+    return pointers.map((own) => contents.get(own) ?? (erased.has(addressOf(own).scope) ? 'erased' : 'damaged'));
   }
 
   async settle(partition: number, { progress, logged, erased }: Settlement): Promise<void> {
     if (!this.inUse && logged.length + erased.length === 0) return;
     await this.lock.unlocked();
     if (erased.length > 0) await this.#items.erase([...new Map(erased.map((each) => [each.scope, each])).values()]);
-    const addresses: ContentAddress[] = [];
-    for (const name of new Set(logged)) {
-      if (isSealed(name)) addresses.push(addressOf(name));
-      else addresses.push(...(await this.attachments.addressesOf(name)));
-    }
+    const addresses = onePerRow(logged.filter((name) => !isAttachment(name))).map(addressOf);
+    for (const id of new Set(logged.filter(isAttachment))) addresses.push(...(await this.attachments.addressesOf(id)));
     await this.storage.advance(partition, progress, addresses);
   }
 

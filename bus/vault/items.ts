@@ -38,8 +38,8 @@ function newKey({ keyring, header }: Unlocked, scope: string): ScopeKey {
 function encrypted(group: Waiting[], { key, wrapped }: ScopeKey): ScopeWrite {
   const { scope, task_id, partition } = (group[0] as Waiting).write;
   const items = new Map<string, Item>();
-  for (const { digest, kind, bytes } of group.flatMap(({ write }) => write.items))
-    if (!items.has(digest)) items.set(digest, { digest, kind, bytes: encrypt(key, digest, bytes) });
+  for (const { digest, kind, count, bytes } of group.flatMap(({ write }) => write.items))
+    if (!items.has(digest)) items.set(digest, { digest, kind, count, bytes: encrypt(key, digest, bytes) });
   const subjects = [...new Set(group.flatMap(({ write }) => write.subjects))];
   return { scope, task_id, partition, key: wrapped, subjects, items: [...items.values()] };
 }

@@ -14,6 +14,7 @@ export interface Scope {
 export interface VaultWrite extends Scope {
   /** Keyed digests of whom the contents are about. They are added to the scope's. */
   subjects: string[];
+  /** Values that share a row must all be here, because a row is written only once. */
   contents: [pointer: string, content: Content][];
 }
 
@@ -82,7 +83,7 @@ export interface Vault extends Closable {
    * `scope` only when its bytes are gone from the files or the tables, and it stays so even if it was never written.
    */
   settle(partition: number, settlement: Settlement): Promise<void>;
-  /** Deletes the partition's contents that were never logged and were last put before this time. Returns how many. */
+  /** Deletes the partition's rows that were never logged and were last put before this time. Returns how many. */
   sweep(partition: number, beforeMs: number): Promise<number>;
   scope(scope: string): Promise<ScopeState | undefined>;
   /** The scopes about a subject that are not erased. */

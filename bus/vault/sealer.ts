@@ -10,9 +10,11 @@ import type { Sealing } from '../../core/vault/seal.ts';
 import { declarationOf } from '../../schemas/commands.ts';
 import type { Policy } from '../../schemas/policy.ts';
 import type { Bus } from '../bus.ts';
+import type { HandoffOutline } from '../store/outline.ts';
 import { untilStored } from '../store/stored.ts';
 import { noVault } from './contents.ts';
 import type { KeyedHash, Scope, Vault, VaultWrite } from './port.ts';
+import { SharedReads } from './shared-reads.ts';
 
 const REMEMBERED_HANDOFFS = 20_000;
 /** A notice of an erasure may be lost. */
@@ -22,6 +24,9 @@ export interface Admitted extends PreparedCommand {
   /** Give it to `store` before the command is logged. */
   write?: VaultWrite;
 }
+
+/** The scopes of some tasks, by their ids. */
+export type Foreseen = ReadonlyMap<string, Scope>;
 
 interface Place extends Scope {
   /** The vault would drop what is written there, and the router refuses the command. */
@@ -36,13 +41,24 @@ export function sealingFor(keyedHash: KeyedHash, scope: string): Sealing {
   return { scope, saltOf: (text) => keyedHash('salt', scope + text).slice(0, 32) };
 }
 
+async function scopesOf({ rows }: Bus, partition: number, taskIds: string[]): Promise<Map<string, Scope>> {
+  const custodies = await rows.many(partition, 'custody', taskIds);
+  return new Map(
+    taskIds.map((task_id, at) => [task_id, { scope: currentScope(task_id, custodies[at]), task_id, partition }]),
+  );
+}
+
 export class Sealer {
   readonly #bus: Bus;
   /** By request id. It also knows a handoff whose request is in the same batch, and so not in the store. */
   readonly #places = new LRUCache<string, { place: Place; until: number }>({ max: REMEMBERED_HANDOFFS });
 
+  /** By partition. */
+  readonly #scopeReads: SharedReads<Map<string, Scope>>[];
+
   constructor(bus: Bus) {
     this.#bus = bus;
+    this.#scopeReads = bus.partitions.map((partition) => new SharedReads((ids) => scopesOf(bus, partition, ids)));
     bus.notices.on('custody', () => this.#places.clear());
   }
 
@@ -52,10 +68,11 @@ export class Sealer {
   }
 
   /** Puts a submission through intake. It stores none of its contents. */
-  async admit(submission: Submission, policy: Policy): Promise<Admitted> {
+  async admit(submission: Submission, policy: Policy, foreseen?: Foreseen): Promise<Admitted> {
     const bus = this.#bus;
     const { partitions } = bus.installation;
-    const place = policy.vault && mayBringContent(submission.type) ? await this.#placeOf(submission) : undefined;
+    const place =
+      policy.vault && mayBringContent(submission.type) ? await this.#placeOf(submission, foreseen) : undefined;
     if (!place) return intake(submission, policy, partitions, bus.stamp());
 
     const keyedHash = await this.vault.keyedHash();
@@ -64,8 +81,7 @@ export class Sealer {
     const { command, contents } = prepared;
     if (erased || !contents) return prepared;
     await this.#requireAttachments(attachmentsNamedBy(command.body), scope.scope);
-    if (command.request_id)
-      this.#places.set(command.request_id, { place, until: bus.runtime.monotonic() + REMEMBER_MS });
+    if (command.request_id) this.#remember(command.request_id, place);
     const { subjects = [] } = submission.body as { subjects?: string[] };
     const digests = subjects.map((subject) => subjectDigest(keyedHash, subject));
     return { ...prepared, write: { ...scope, subjects: digests, contents: [...contents] } };
@@ -79,8 +95,35 @@ export class Sealer {
   /** Where what is sent for a task now belongs. */
   async scopeOfTask(task_id: string): Promise<Scope> {
     const partition = partitionOfTask(task_id, this.#bus.installation.partitions);
-    const custody = await this.#bus.rows.one(partition, 'custody', task_id);
-    return { scope: currentScope(task_id, custody), task_id, partition };
+    return (await this.#scopeReads[partition]?.read([task_id]))?.get(task_id) as Scope;
+  }
+
+  /**
+   * For submissions that have arrived and will be admitted one by one: finds their places with a read or two for all.
+   * Any that it misses are read by `admit`.
+   */
+  async foresee(taskIds: string[], requestIds: string[]): Promise<Foreseen> {
+    const { rows, runtime } = this.#bus;
+    const unknown = requestIds.filter((id) => (this.#places.get(id)?.until ?? 0) <= runtime.monotonic());
+    const [scopes, handoffs] = await Promise.all([
+      Promise.all(taskIds.map((id) => this.scopeOfTask(id))),
+      rows.outlines(unknown),
+    ]).catch((): [Scope[], HandoffOutline[]] => [[], []]);
+    for (const handoff of handoffs) {
+      const place = handoff && this.#placeWhileOpen(handoff);
+      if (place) this.#remember(handoff.request_id, place);
+    }
+    return new Map(scopes.map((scope) => [scope.task_id, scope]));
+  }
+
+  #remember(requestId: string, place: Place): void {
+    this.#places.set(requestId, { place, until: this.#bus.runtime.monotonic() + REMEMBER_MS });
+  }
+
+  /** A task with an open handoff is not erased, so that handoff's scope is still the task's. */
+  #placeWhileOpen({ scope, task_id, ending }: HandoffOutline): Place | undefined {
+    if (scope === undefined || ending) return undefined;
+    return { scope, task_id, partition: partitionOfTask(task_id, this.#bus.installation.partitions) };
   }
 
   async #requireAttachments(ids: string[], scope: string): Promise<void> {
@@ -92,11 +135,11 @@ export class Sealer {
   }
 
   /** The body has not been validated. Undefined where intake will refuse it. */
-  async #placeOf({ type, actor, request_id, body }: Submission): Promise<Place | undefined> {
+  async #placeOf({ type, actor, request_id, body }: Submission, foreseen?: Foreseen): Promise<Place | undefined> {
     if (type !== 'handoff.request' && declarationOf(type).about === undefined) return this.#placeOfHandoff(request_id);
     const { task_id, idempotency_key } = (body ?? {}) as Record<string, unknown>;
     if (typeof task_id !== 'string' || !task_id.isWellFormed()) return undefined;
-    const place = await this.scopeOfTask(task_id);
+    const place = foreseen?.get(task_id) ?? (await this.scopeOfTask(task_id));
     const wasErased = place.scope !== currentScope(task_id, undefined);
     if (!wasErased || typeof idempotency_key !== 'string' || !idempotency_key.isWellFormed()) return place;
     // The repeat of an erased request must not bring its contents back.
@@ -117,7 +160,7 @@ export class Sealer {
     }
     // A request that was logged may be waiting for a router.
     if (!handoff) return known?.place;
-    const place = await this.scopeOfTask(handoff.task_id);
+    const place = this.#placeWhileOpen(handoff) ?? (await this.scopeOfTask(handoff.task_id));
     const { scope = place.scope } = handoff;
     return { ...place, scope, erased: scope !== place.scope };
   }

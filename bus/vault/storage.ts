@@ -16,6 +16,8 @@ export const KIND = { value: 0, attachment: 1, chunk: 2 } as const;
 export interface Item {
   digest: string;
   kind: (typeof KIND)[keyof typeof KIND];
+  /** How many values share it. 1 if left out. */
+  count?: number;
   bytes: Buffer;
 }
 

@@ -5,6 +5,7 @@ import type { EventData } from '../../schemas/events.ts';
 import type { Policy, Step } from '../../schemas/policy.ts';
 import { hashOf } from '../engine/canonical.ts';
 import { peopleOf } from '../policy/lookup.ts';
+import { withoutRows } from '../vault/pointers.ts';
 import { contactOf } from './person.ts';
 import { briefingOf, GREETING, type MessageContent } from './script.ts';
 import { isCall } from './state.ts';
@@ -45,7 +46,12 @@ export function callPlanOf(policy: Policy, { request_id, body, sealed }: Request
       ),
     );
   // The preview's id hashes no time, so that an agent that previews again after a restart makes the same request.
-  const hash = hashOf({ request_id, subject, callees, expiry: body.expires_in_seconds });
+  const hash = hashOf({
+    request_id,
+    subject: sealed ? withoutRows(subject) : subject,
+    callees,
+    expiry: body.expires_in_seconds,
+  });
   return { preview_id: `prv_${hash.slice(0, 32)}`, subject, steps, step, callees };
 }
 

@@ -60,9 +60,9 @@ export interface PreparedCommand {
   contents?: ReadonlyMap<string, SealedContent>;
 }
 
-function members(value: object): Record<string, Canonical> {
+function members(value: object, textOf = canonical): Record<string, Canonical> {
   const present = Object.entries(value).filter(([, member]) => member !== undefined);
-  return Object.fromEntries(present.map(([key, member]) => [key, new Canonical(canonical(member))]));
+  return Object.fromEntries(present.map(([key, member]) => [key, new Canonical(textOf(member))]));
 }
 
 export function unknownAgent(): PassdownError {
@@ -149,22 +149,21 @@ export function intake(
   // A command that passes validation names its task or its handoff, so only an unknown handoff has no scope.
   if (seals && !sealing) throw notFound();
   const values = seals && sealing ? new SealedValues(sealing) : undefined;
-  const hidden = (text: string): string => values?.seal(text) ?? text;
-  const logged = values ? replaceContents(type, body, values.seal) : body;
+  const { logged = body, salt: sealedSalt } = values?.sealBody(type, body, actor) ?? {};
 
   // Each part is made canonical once, and then serves the salted hash, the content hash and the record.
-  const parts = body.context && members(body.context);
+  const parts = body.context && members(body.context, values?.textOf);
   const bodyText = canonical(values || !parts ? logged : { ...body, context: parts });
-  refusePointers(values ? canonical(replaceContents(type, body, () => '')) : bodyText);
+  if (!values) refusePointers(bodyText);
   const bytes = Buffer.byteLength(bodyText) + Math.max(0, values?.extraBytes ?? 0);
   if (bytes > MAX_HANDOFF_BYTES) throw tooLarge();
-  const [nonce, salt] = [stamp.random.slice(0, 32), stamp.random.slice(32)];
+  const [nonce, salt] = [stamp.random.slice(0, 32), sealedSalt?.text ?? stamp.random.slice(32)];
   const content_hash = sha256(bodyText);
   // A check's id shows its command's id to the agent, which could work out from the nonce whether it was sampled.
   const fresh = (): string => (type === 'check.request' ? sha256(nonce).slice(0, 32) : nonce);
   // A guess could be checked against a hash of what was shown, or against a context's hash with its salt.
-  const context = parts && { salt: hidden(salt), hash: hashOf({ salt, ...parts }) };
-  const shown = shown_hash && hidden(shown_hash);
+  const context = parts && { salt: sealedSalt?.pointer ?? salt, hash: hashOf({ salt, ...parts }) };
+  const shown = shown_hash && (values?.seal(shown_hash) ?? shown_hash);
   const contents = values?.contents.size ? values.contents : undefined;
   const sealed = contents && sealing && { scope: sealing.scope, long_question: isLongQuestion(body) || undefined };
   const unique =

@@ -3,7 +3,7 @@
 import type { ContentEntry } from '../../schemas/contents.ts';
 import { addressOfAttachment, attachmentIdOf, attachmentsIn } from '../vault/attachments.ts';
 import type { Shown } from '../vault/open.ts';
-import { addressOf, pointersIn, pointerTo } from '../vault/pointers.ts';
+import { addressOf, pointersIn, pointerTo, sharedRowOf } from '../vault/pointers.ts';
 import { ProofError } from './note.ts';
 
 /** Of the distinct values and attachments that the records point to. */
@@ -39,7 +39,10 @@ export function checkContent(value: unknown): ContentEntry {
   // The salt's length is fixed, or characters could move between it and the text.
   const whole = typeof salt === 'string' && /^[0-9a-f]{32}$/.test(salt) && typeof text === 'string';
   if (!whole || !text.isWellFormed() || gone !== undefined) throw new ProofError('has no salt and text');
-  const derived = (isAttachment(pointer) ? attachmentIdOf : pointerTo)(scopeOfPointer(pointer), { salt, text });
+  const [scope, content] = [scopeOfPointer(pointer), { salt, text }];
+  const derived = isAttachment(pointer)
+    ? attachmentIdOf(scope, content)
+    : pointerTo(scope, content, sharedRowOf(pointer));
   if (derived !== pointer) throw new ProofError('does not match its pointer: it was changed');
   return { pointer, salt, text };
 }

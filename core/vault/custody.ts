@@ -8,6 +8,11 @@ export function currentScope(taskId: string, custody: Custody | undefined): stri
   return scopeOf(taskId, custody?.erasures ?? 0);
 }
 
+/** The task's scopes whose erasure has been decided, oldest first. */
+export function erasedScopes(taskId: string, custody: Custody | undefined): string[] {
+  return Array.from({ length: custody?.erasures ?? 0 }, (_, count) => scopeOf(taskId, count));
+}
+
 /** A hold on a subject is the hold of a task that stands for them, so it covers the tasks that come later too. */
 export function taskOfSubject(digest: string): string {
   return `subject:${digest}`;

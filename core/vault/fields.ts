@@ -7,16 +7,18 @@ import type { CommandBody, PublicCommandType } from '../../schemas/commands.ts';
  * - `permanent`: an admin's reason, which belongs to no task and must be accepted while the vault is down. Like `kept`.
  * - `sealed`: one pointer stands for the whole value.
  * - `ordered`: the same, and its keys stay in the order in which they were written.
- * - `items`: a pointer for each item of a list.
- * - `args`: a pointer for each member that is no number, boolean or null.
+ * - `compared`: like `sealed`, for a value that a rule compares with another command's. It gets a row of its own,
+ *   so its pointer is the same in both.
+ * - `items`: a `compared` pointer for each item of a list.
+ * - `args`: a `compared` pointer for each member that is no number, boolean or null.
  * - A table classes the fields of an object, or of each object in a list.
  */
-export type FieldClass = 'kept' | 'permanent' | 'sealed' | 'ordered' | 'items' | 'args' | Fields;
+export type FieldClass = 'kept' | 'permanent' | 'sealed' | 'ordered' | 'compared' | 'items' | 'args' | Fields;
 export interface Fields {
   readonly [name: string]: FieldClass;
 }
 
-type Replace = (value: unknown, ordered?: boolean) => string;
+type Replace = (value: unknown, fieldClass: 'sealed' | 'ordered' | 'compared') => string;
 type FieldsOf<Body> = Record<keyof Body, FieldClass>;
 
 const CONTEXT: FieldsOf<Context> = {
@@ -34,7 +36,7 @@ const ACTION: FieldsOf<Action> = {
   editable: 'kept',
   undo_seconds: 'kept',
 };
-const VERDICT: FieldsOf<Verdict> = { choice: 'kept', output: 'sealed', rationale: 'sealed', constraints: 'items' };
+const VERDICT: FieldsOf<Verdict> = { choice: 'kept', output: 'compared', rationale: 'sealed', constraints: 'items' };
 const BY_ADMIN = { name: 'kept', reason: 'permanent' } as const;
 
 export const FIELDS: { [Type in PublicCommandType]: FieldsOf<CommandBody<Type>> } = {
@@ -103,15 +105,18 @@ export const FIELDS: { [Type in PublicCommandType]: FieldsOf<CommandBody<Type>> 
 const isFree = (value: unknown): boolean => typeof value === 'string' || (typeof value === 'object' && value !== null);
 
 function mapMembers(value: unknown, change: (member: unknown, name: string) => unknown): object {
-  return Object.fromEntries(Object.entries(value as object).map(([name, member]) => [name, change(member, name)]));
+  const copy: Record<string, unknown> = { ...(value as object) };
+  for (const name in copy) copy[name] = change(copy[name], name);
+  return copy;
 }
 
 function replaceIn(value: unknown, fieldClass: FieldClass | undefined, replace: Replace): unknown {
   if (fieldClass === undefined) throw new Error('A field is not classed for the vault');
   if (value === undefined || fieldClass === 'kept' || fieldClass === 'permanent') return value;
-  if (fieldClass === 'sealed' || fieldClass === 'ordered') return replace(value, fieldClass === 'ordered');
-  if (fieldClass === 'items') return (value as unknown[]).map((item) => replace(item));
-  if (fieldClass === 'args') return mapMembers(value, (member) => (isFree(member) ? replace(member) : member));
+  if (fieldClass === 'items') return (value as unknown[]).map((item) => replace(item, 'compared'));
+  if (fieldClass === 'args')
+    return mapMembers(value, (member) => (isFree(member) ? replace(member, 'compared') : member));
+  if (typeof fieldClass === 'string') return replace(value, fieldClass);
   if (Array.isArray(value)) return value.map((item) => replaceIn(item, fieldClass, replace));
   return mapMembers(value, (member, name) => replaceIn(member, fieldClass[name], replace));
 }

@@ -2,7 +2,7 @@
 import type { CheckResult } from '../../schemas/checks.ts';
 import type { Handoff, Hop } from '../../schemas/handoff.ts';
 import { withInstructionTexts } from '../checks/conflicts.ts';
-import { pointersOf, withValues, type Content } from './pointers.ts';
+import { isSealed, pointersOf, withValues, type Content } from './pointers.ts';
 
 /** `damaged` stands for a value that is missing though its scope was not erased, or that does not match its pointer. */
 export type Reading = Content | 'erased' | 'damaged';
@@ -37,21 +37,25 @@ export function opened<T>(value: T, readings: ReadonlyMap<string, Shown>): T {
   });
 }
 
+/** What to call a choice: its label, or its id where the label is gone. */
+export function labelOrId(label: string | undefined, id: string | undefined): string | undefined {
+  return !label || label === '[erased]' || label === '[damaged]' ? id : label;
+}
+
 /** The router hashed its own summary with the pointer in it. Without the salt, nobody checks the words against that. */
 function withoutRouterSalt(hop: Hop): Hop {
   const { context } = hop;
-  const quotes = context && pointersOf(context.salt).length === 0 && pointersOf(context.summary).length > 0;
+  const quotes = context && !isSealed(context.salt) && pointersOf(context.summary).length > 0;
   return quotes ? { ...hop, context: { ...context, salt: undefined } } : hop;
 }
 
+/** `readings` are those of the view's own pointers. */
 export function openedView(view: Handoff, readings: Readings): Handoff {
   if (readings.size === 0) return view;
-  const whole = opened({ ...view, pointers: undefined, hops: view.hops.map(withoutRouterSalt) }, readings);
-  return {
-    ...whole,
-    pointers: view.pointers && [...new Set(whole.hops.flatMap(({ context }) => context?.pointers ?? []))],
-    erased: pointersOf(view).some((pointer) => readings.get(pointer) === 'erased') || undefined,
-  };
+  const whole = opened({ ...view, pointers: undefined, hops: view.hops.map(withoutRouterSalt) } as Handoff, readings);
+  whole.pointers = view.pointers && [...new Set(whole.hops.flatMap(({ context }) => context?.pointers ?? []))];
+  for (const reading of readings.values()) if (reading === 'erased') whole.erased = true;
+  return whole;
 }
 
 export function openedCheck(check: CheckResult, readings: Readings): CheckResult {

@@ -2,22 +2,28 @@
 // is given the value and its salt can check them against the ledger.
 import { hashOf, sha256 } from '../engine/canonical.ts';
 
-const POINTERS = /sealed:[0-9a-f]{24}:[0-9a-f]{64}(?::\d{1,5}k)?/g;
+/** A pointer may end in the row that its value shares with others, or in the size of a larger value. */
+const POINTERS = /sealed:[0-9a-f]{24}:[0-9a-f]{64}(?::(?:[0-9a-f]{16}|\d{1,5}k))?/g;
 const ONE_POINTER = new RegExp(`^${POINTERS.source}$`);
-/** The pointer to a larger value ends in its size, so that a reader can make room first. */
-const SMALL_KIB = 4;
+const SCOPE_AT = 'sealed:'.length;
+const DIGEST_AT = SCOPE_AT + 25;
+const SHORTEST = DIGEST_AT + 64;
+export const ROW_LENGTH = 16;
+/** The pointer to a larger value gives its size, so that a reader can make room first. */
+export const SMALL_BYTES = 4096;
 
 /** What a pointer stands for. */
 export interface Content {
   /** 32 hex digits, keyed by the scope and the value. Without it, a guess cannot be checked against the pointer. */
   salt: string;
-  /** The value, as JSON. */
+  /** The value, as JSON on one line. */
   text: string;
 }
 
 /** Gives a value with its pointers opened. */
 export type Open = <T>(value: T) => T;
 
+/** Of a row in the vault. */
 export interface ContentAddress {
   scope: string;
   digest: string;
@@ -28,15 +34,23 @@ export function scopeOf(taskId: string, erasures: number): string {
   return hashOf([taskId, erasures]).slice(0, 24);
 }
 
-export function pointerTo(scope: string, { salt, text }: Content): string {
-  const kib = Math.ceil(Buffer.byteLength(text) / 1024);
-  return `sealed:${scope}:${sha256(salt + text)}${kib > SMALL_KIB ? `:${kib}k` : ''}`;
+export function pointerTo(scope: string, { salt, text }: Content, sharedRow?: string): string {
+  const bytes = Buffer.byteLength(text);
+  const ending = bytes > SMALL_BYTES ? `:${Math.ceil(bytes / 1024)}k` : sharedRow ? `:${sharedRow}` : '';
+  return `sealed:${scope}:${sha256(salt + text)}${ending}`;
+}
+
+/** Undefined for a value that has a row of its own. */
+export function sharedRowOf(pointer: string): string | undefined {
+  return pointer.length === SHORTEST + 1 + ROW_LENGTH ? pointer.slice(-ROW_LENGTH) : undefined;
 }
 
 export function addressOf(pointer: string): ContentAddress {
-  const [, scope = '', digest = ''] = pointer.split(':');
-  return { scope, digest };
+  const digest = sharedRowOf(pointer) ?? pointer.slice(DIGEST_AT, SHORTEST);
+  return { scope: pointer.slice(SCOPE_AT, DIGEST_AT - 1), digest };
 }
+
+const mayHoldPointer = (text: string): boolean => text.length >= SHORTEST && text.includes('sealed:');
 
 export function isSealed(value: unknown): boolean {
   return typeof value === 'string' && ONE_POINTER.test(value);
@@ -44,24 +58,33 @@ export function isSealed(value: unknown): boolean {
 
 /** The distinct pointers in a text, such as a record's. */
 export function pointersIn(text: string): string[] {
-  return text.includes('sealed:') ? [...new Set(text.match(POINTERS))] : [];
+  return mayHoldPointer(text) ? [...new Set(text.match(POINTERS))] : [];
 }
 
-function collect(value: unknown, found: Set<string>): Set<string> {
-  if (typeof value === 'string') for (const pointer of pointersIn(value)) found.add(pointer);
-  else if (typeof value === 'object' && value !== null)
-    for (const member of Array.isArray(value) ? value : Object.values(value)) collect(member, found);
+function collect(value: unknown, found: string[]): string[] {
+  if (typeof value === 'string') {
+    if (!mayHoldPointer(value)) return found;
+    if (ONE_POINTER.test(value)) found.push(value);
+    else for (const pointer of value.match(POINTERS) ?? []) found.push(pointer);
+  } else if (Array.isArray(value)) {
+    for (const item of value) collect(item, found);
+  } else if (typeof value === 'object') {
+    for (const name in value) collect((value as Record<string, unknown>)[name], found);
+  }
   return found;
 }
 
 /** The distinct pointers anywhere in a value. */
 export function pointersOf(value: unknown): string[] {
-  return [...collect(value, new Set())];
+  const found = collect(value, []);
+  return found.length > 1 ? [...new Set(found)] : found;
 }
 
 /** About how much a value grows when it is opened. */
 export function bytesBehind(value: unknown): number {
-  return pointersOf(value).reduce((sum, pointer) => sum + 1024 * parseInt(pointer.split(':')[3] ?? '1'), 0);
+  let kib = 0;
+  for (const pointer of pointersOf(value)) kib += pointer.endsWith('k') ? parseInt(pointer.slice(SHORTEST + 1)) : 1;
+  return 1024 * kib;
 }
 
 /**
@@ -70,12 +93,27 @@ export function bytesBehind(value: unknown): number {
  */
 export function withValues<T>(value: T, valueOf: (pointer: string, key: string) => unknown, key = ''): T {
   if (typeof value === 'string') {
-    if (!value.includes('sealed:')) return value;
+    if (!mayHoldPointer(value)) return value;
     return (isSealed(value) ? valueOf(value, key) : value.replace(POINTERS, (own) => String(valueOf(own, '')))) as T;
   }
   if (typeof value !== 'object' || value === null) return value;
-  const members = Object.entries(value);
-  const opened = members.map(([name, member]): [string, unknown] => [name, withValues(member, valueOf, name)]);
-  if (opened.every(([, member], index) => member === members[index]?.[1])) return value;
-  return (Array.isArray(value) ? opened.map(([, member]) => member) : Object.fromEntries(opened)) as T;
+  if (Array.isArray(value)) {
+    let items: unknown[] | undefined;
+    for (let index = 0; index < value.length; index++) {
+      const item: unknown = withValues(value[index], valueOf);
+      if (item !== value[index]) (items ??= value.slice())[index] = item;
+    }
+    return (items ?? value) as T;
+  }
+  let copy: T | undefined;
+  for (const name in value) {
+    const member = withValues(value[name], valueOf, name);
+    if (member !== value[name]) (copy ??= { ...value })[name] = member;
+  }
+  return copy ?? value;
+}
+
+/** In this form, equal values of a task have equal pointers, whichever commands brought them. */
+export function withoutRows<T>(value: T): T {
+  return withValues(value, (pointer) => (sharedRowOf(pointer) ? pointer.slice(0, SHORTEST) : pointer));
 }

@@ -1,10 +1,15 @@
 // Intake's part of the vault: it swaps a command's free values for pointers, and keeps the values for the vault.
+import type { PublicCommandType } from '../../schemas/commands.ts';
 import { PassdownError } from '../../schemas/errors.ts';
-import { canonical } from '../engine/canonical.ts';
-import { pointersIn, pointerTo, type Content } from './pointers.ts';
+import type { Principal } from '../../schemas/primitives.ts';
+import { canonical, sha256 } from '../engine/canonical.ts';
+import { replaceContents } from './fields.ts';
+import { pointersIn, pointerTo, ROW_LENGTH, SMALL_BYTES, type Content } from './pointers.ts';
 
-/** Each is a row in the vault. A list or an object counts once, whatever it holds. */
+/** A list or an object counts once, whatever it holds. */
 export const MAX_SEALED_VALUES = 1000;
+/** Whoever wants one value of a row reads all of it, as a list does for a title. */
+const SHARED_ROW_BYTES = 8 * 1024;
 
 /** What intake is given to seal with. */
 export interface Sealing {
@@ -13,31 +18,105 @@ export interface Sealing {
   saltOf(text: string): string;
 }
 
+export interface SealedBody<Body> {
+  logged: Body;
+  /** If the body has a context: the salt of its hash, and the pointer to that. */
+  salt?: { text: string; pointer: string };
+}
+
+interface FreeValue {
+  content: Content;
+  shares: boolean;
+}
+
 /** Only intake may make a pointer: one that a caller sent would be opened for them. */
 export function refusePointers(text: string): void {
   if (pointersIn(text).length === 0) return;
   throw new PassdownError('invalid_request', 'The body holds a pointer into the vault (sealed:…); send the value');
 }
 
+const saltsOf = (contents: Content[]): string => contents.map(({ salt }) => salt).join('');
+
 /** The values that one command puts in the vault. */
 export class SealedValues {
   readonly contents = new Map<string, Content>();
-  /** About how much longer the values are than their pointers. */
+  /** About how much longer the body's values are than their pointers. */
   extraBytes = 0;
   readonly #sealing: Sealing;
+  readonly #texts = new Map<unknown, string>();
 
   constructor(sealing: Sealing) {
     this.#sealing = sealing;
   }
 
-  readonly seal = (value: unknown, ordered = false): string => {
-    const text = ordered ? JSON.stringify(value) : canonical(value);
-    refusePointers(text);
-    const content = { salt: this.#sealing.saltOf(text), text };
-    const pointer = pointerTo(this.#sealing.scope, content);
-    this.extraBytes += Buffer.byteLength(text) - pointer.length - 2;
-    if (this.contents.set(pointer, content).size <= MAX_SEALED_VALUES) return pointer;
-    const message = `A command may hold ${MAX_SEALED_VALUES} separate texts; put many arguments in one list or object`;
-    throw new PassdownError('too_large', message, { path: 'action.args' });
+  /** A value's canonical JSON. It is made only once. */
+  readonly textOf = (value: unknown): string => {
+    let text = this.#texts.get(value);
+    if (text === undefined) this.#texts.set(value, (text = canonical(value)));
+    return text;
   };
+
+  /** Into a row of its own. */
+  seal(value: unknown): string {
+    return this.#pointerTo(this.#contentOf(canonical(value)));
+  }
+
+  /**
+   * The body's small values share one row, which costs the vault one cipher and one mark. All here follows from the
+   * body and its sender, so a repeat gets the same pointers.
+   */
+  sealBody<Body extends { context?: object }>(
+    type: PublicCommandType,
+    body: Body,
+    sender: Principal,
+  ): SealedBody<Body> {
+    const values = this.#freeValuesOf(type, body);
+    const salt = body.context && this.#contextSalt(values, sender);
+    const shared = [...values.filter(({ shares }) => shares).map(({ content }) => content), ...(salt ? [salt] : [])];
+    const row = shared.length > 1 ? sha256(saltsOf(shared)).slice(0, ROW_LENGTH) : undefined;
+    let next = 0;
+    const logged = replaceContents(type, body, () => {
+      const { content, shares } = values[next++] as FreeValue;
+      const pointer = this.#pointerTo(content, shares ? row : undefined);
+      this.extraBytes += Buffer.byteLength(content.text) - pointer.length - 2;
+      return pointer;
+    });
+    return { logged, salt: salt && { text: JSON.parse(salt.text) as string, pointer: this.#pointerTo(salt, row) } };
+  }
+
+  /** Without the sender in it, another agent could send a guess of the context, and compare the two hashes. */
+  #contextSalt(values: FreeValue[], { kind, id }: Principal): Content {
+    const salts = saltsOf(values.map(({ content }) => content));
+    return this.#contentOf(`"${this.#sealing.saltOf(`context ${kind}:${id} ${salts}`)}"`);
+  }
+
+  #freeValuesOf(type: PublicCommandType, body: object): FreeValue[] {
+    const values: FreeValue[] = [];
+    let room = SHARED_ROW_BYTES;
+    const kept = replaceContents(type, body, (value, fieldClass) => {
+      const text = fieldClass === 'ordered' ? JSON.stringify(value) : this.textOf(value);
+      if (this.#texts.size > MAX_SEALED_VALUES) {
+        const message = `A command may hold ${MAX_SEALED_VALUES} separate texts; put many arguments in one list or object`;
+        throw new PassdownError('too_large', message, { path: 'action.args' });
+      }
+      const bytes = Buffer.byteLength(text);
+      const shares = (fieldClass === 'sealed' || fieldClass === 'ordered') && bytes <= Math.min(room, SMALL_BYTES);
+      if (shares) room -= bytes;
+      values.push({ content: this.#contentOf(text), shares });
+      return '';
+    });
+    refusePointers(JSON.stringify(kept));
+    return values;
+  }
+
+  #contentOf(text: string): Content {
+    refusePointers(text);
+    return { salt: this.#sealing.saltOf(text), text };
+  }
+
+  #pointerTo(content: Content, sharedRow?: string): string {
+    const pointer = pointerTo(this.#sealing.scope, content, sharedRow);
+    this.contents.set(pointer, content);
+    return pointer;
+  }
 }

@@ -3,7 +3,7 @@ import type { Bus } from '../../bus/bus.ts';
 import { WakeSignal } from '../../bus/runtime.ts';
 import type { HandoffOutline } from '../../bus/store/outline.ts';
 import { untilStored } from '../../bus/store/stored.ts';
-import { Sealer, type Admitted } from '../../bus/vault/sealer.ts';
+import { Sealer, type Admitted, type Foreseen } from '../../bus/vault/sealer.ts';
 import { hashOf } from '../../core/engine/canonical.ts';
 import { notFound } from '../../core/engine/decision-builder.ts';
 import { keyOf } from '../../core/engine/state.ts';
@@ -73,9 +73,9 @@ export class HandoffService {
     return (await this.bus.inForce.policy()).policy;
   }
 
-  async admit(submission: Submission, policy: Policy): Promise<Admitted> {
+  async admit(submission: Submission, policy: Policy, foreseen?: Foreseen): Promise<Admitted> {
     const { installation } = this.bus;
-    const prepared = await this.sealer.admit(submission, policy);
+    const prepared = await this.sealer.admit(submission, policy, foreseen);
     // Canonical JSON can be longer than the body was: 1e20 has 21 digits.
     if ((prepared.command.bytes ?? 0) > handoffLimitOf(installation)) throw tooLarge(handoffLimitOf(installation));
     return prepared;

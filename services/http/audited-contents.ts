@@ -6,9 +6,9 @@ import { subjectDigest } from '../../bus/vault/sealer.ts';
 import { validate } from '../../core/intake/faults.ts';
 import { isAttachment, scopeOfPointer } from '../../core/proofs/contents.ts';
 import { descriptionText } from '../../core/vault/attachments.ts';
-import { taskOfSubject } from '../../core/vault/custody.ts';
+import { currentScope, erasedScopes, taskOfSubject } from '../../core/vault/custody.ts';
 import type { Reading } from '../../core/vault/open.ts';
-import { bytesBehind, scopeOf } from '../../core/vault/pointers.ts';
+import { bytesBehind } from '../../core/vault/pointers.ts';
 import {
   ContentsRequest,
   SubjectRequest,
@@ -23,8 +23,8 @@ import type { Actor } from '../../schemas/primitives.ts';
 const MAX_BYTES = 8 * 1024 * 1024;
 
 async function scopesOfTask(bus: Bus, taskId: string): Promise<Set<string>> {
-  const { erasures = 0 } = (await custodyOf(bus, taskId)) ?? {};
-  return new Set(Array.from({ length: erasures + 1 }, (_, count) => scopeOf(taskId, count)));
+  const custody = await custodyOf(bus, taskId);
+  return new Set([...erasedScopes(taskId, custody), currentScope(taskId, custody)]);
 }
 
 async function readingsOf(vault: Vault, pointers: string[]): Promise<Map<string, Reading>> {

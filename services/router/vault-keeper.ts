@@ -1,12 +1,12 @@
 // Makes the vault follow one partition's decisions. It runs beside the router, so a vault that is away delays no deadline.
 import type { Bus } from '../../bus/bus.ts';
-import { EventsReader, START, type Progress, type Winner } from '../../bus/log/events-reader.ts';
 import { TOPIC } from '../../bus/log/topics.ts';
 import { causeOf, Fatal, WakeSignal } from '../../bus/runtime.ts';
 import type { Scope, Vault } from '../../bus/vault/port.ts';
-import { parseEvents } from '../../core/engine/winners.ts';
-import { attachmentsIn } from '../../core/vault/attachments.ts';
-import { pointersIn } from '../../core/vault/pointers.ts';
+import { parseEvents, readDecision } from '../../core/engine/winners.ts';
+import { allPointersIn } from '../../core/proofs/contents.ts';
+import { erasedScopes } from '../../core/vault/custody.ts';
+import { MAX_BATCH_BYTES } from '../../schemas/limits.ts';
 import { retain } from './retention.ts';
 
 const LOOK_EVERY_MS = 1000;
@@ -14,38 +14,51 @@ const SWEEP_EVERY_MS = 600_000;
 /** How long contents may wait for their command. An attachment is uploaded well before the request that names it. */
 const UNLOGGED_MS = 86_400_000;
 
-function erasedBy(winner: Winner, partition: number): Scope[] {
-  if (!winner.eventTexts.some((text) => text.endsWith('"type":"task.erased"}'))) return [];
-  return parseEvents(winner).events.flatMap((event) =>
-    event.type === 'task.erased' ? { scope: event.data.scope, task_id: event.task_id ?? '', partition } : [],
+/** A losing record can name an erasure too, so only those count that the store has taken from a winner. */
+async function erasedBy({ rows }: Bus, partition: number, texts: string[]): Promise<Scope[]> {
+  const named = texts.flatMap((text) => {
+    const decision = text.includes('"type":"task.erased"') ? readDecision(text) : undefined;
+    return (decision ? parseEvents(decision).events : []).flatMap((event) =>
+      event.type === 'task.erased' ? { scope: event.data.scope, task_id: event.task_id ?? '', partition } : [],
+    );
+  });
+  if (named.length === 0) return [];
+  const custodies = await rows.many(
+    partition,
+    'custody',
+    named.map(({ task_id }) => task_id),
   );
+  return named.filter(({ scope, task_id }, index) => erasedScopes(task_id, custodies[index]).includes(scope));
 }
 
-/** Deletes what has been erased, and marks what has been logged. Resolves with how far that now goes. */
-async function settle({ log, notices }: Bus, vault: Vault, partition: number, signal: AbortSignal): Promise<Progress> {
+/**
+ * Deletes what has been erased, and marks what has been logged, as far as the store has come. No chain is
+ * checked: a losing record quotes a logged command too, so its marks do no harm.
+ */
+async function settle(bus: Bus, vault: Vault, partition: number, signal: AbortSignal): Promise<void> {
+  const { log, rows, notices } = bus;
   const saved = await vault.progress(partition);
-  const end = await log.end(TOPIC.events, partition);
-  const from = saved === undefined ? START : (JSON.parse(saved) as Progress);
+  const end = await rows.position(partition);
+  let { position } = JSON.parse(saved ?? '{"position":0}') as { position: number };
   // The vault is ahead of a log that was restored from an older backup.
-  const reader = new EventsReader(from.position > end ? START : from);
-  for await (const winners of reader.until(log, partition, end)) {
-    const logged = [
-      ...new Set(
-        winners.flatMap(({ eventTexts }) =>
-          eventTexts.flatMap((text) => [...pointersIn(text), ...attachmentsIn(text)]),
-        ),
-      ),
-    ];
-    const erased = winners.flatMap((winner) => erasedBy(winner, partition));
-    await vault.settle(partition, { progress: JSON.stringify(reader.progress), logged, erased });
+  if (position > end && position > (await log.end(TOPIC.events, partition))) position = 0;
+  while (position < end && !signal.aborted) {
+    const records = (await log.read(TOPIC.events, partition, position, MAX_BATCH_BYTES)).filter(
+      ({ offset }) => offset < end,
+    );
+    const last = records.at(-1);
+    if (!last) throw new Error(`The events topic has no record at ${partition}/${position}`);
+    position = last.offset + 1;
+    const texts = records.map(({ value }) => value.toString());
+    const erased = await erasedBy(bus, partition, texts);
+    const logged = texts.flatMap(allPointersIn);
+    await vault.settle(partition, { progress: JSON.stringify({ position }), logged, erased });
     for (const { scope } of erased) notices.announce(`erased/${scope}`);
-    if (signal.aborted) break;
   }
-  return reader.progress;
 }
 
 async function follow(bus: Bus, vault: Vault, partition: number, signal: AbortSignal): Promise<void> {
-  const { log, runtime, notices } = bus;
+  const { log, rows, runtime, notices } = bus;
   const wakeSignal = new WakeSignal(runtime);
   const stop = notices.on('custody', wakeSignal.wake);
   signal.addEventListener('abort', wakeSignal.wake);
@@ -57,8 +70,9 @@ async function follow(bus: Bus, vault: Vault, partition: number, signal: AbortSi
     try {
       if (!mark && runtime.monotonic() >= markAt)
         mark = { atMs: runtime.now(), end: await log.end(TOPIC.commands, partition) };
-      const { tip } = await settle(bus, vault, partition, signal);
-      if (mark && tip.next_command >= mark.end) {
+      const decided = mark ? await rows.nextCommand(partition) : 0;
+      await settle(bus, vault, partition, signal);
+      if (mark && decided >= mark.end && !signal.aborted) {
         await vault.sweep(partition, mark.atMs - UNLOGGED_MS);
         [mark, markAt] = [undefined, runtime.monotonic() + SWEEP_EVERY_MS];
       }

@@ -96,8 +96,7 @@ async function isIdle({ log, store, vault }, cluster, observed) {
     const head = values[0] && JSON.parse(values[0]);
     if (!head?.ready || head.tip.next_command < log.recordsOf(TOPIC.commands, partition).length) return false;
     if ((await store.scan(partition, { after: 'open/', before: 'open/~', limit: 1 })).length > 0) return false;
-    if (vault && JSON.parse((await vault.progress(partition)) ?? '{}').tip?.next_command !== head.tip.next_command)
-      return false;
+    if (vault && !(JSON.parse((await vault.progress(partition)) ?? '{}').position >= position)) return false;
     if (cluster.hasSpotChecks && !(await monitorIsIdle(store, partition))) return false;
     if (!values[1] || JSON.parse(values[1]).version !== JSON.parse(first.values[0]).version) return false;
     if (cluster.disks.some(({ catalog }) => !(catalog.head(partition)?.progress.position >= position))) return false;

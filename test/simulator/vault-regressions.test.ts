@@ -2,9 +2,13 @@
 import { expect, test } from 'vitest';
 import { Bus } from '../../bus/bus.ts';
 import { ensureInstalled } from '../../bus/log/installation.ts';
+import { TOPIC } from '../../bus/log/topics.ts';
 import { Contents } from '../../bus/vault/contents.ts';
+import { canonical, sha256 } from '../../core/engine/canonical.ts';
 import { RULES_VERSION } from '../../core/engine/versions.ts';
+import { readDecision } from '../../core/engine/winners.ts';
 import { versionNeededBy } from '../../core/intake/version.ts';
+import { scopeOf } from '../../core/vault/pointers.ts';
 import { Custodian } from '../../services/gateway/custody.ts';
 import { HandoffService } from '../../services/gateway/handoff-service.ts';
 import { Authenticator } from '../../services/http/authenticator.ts';
@@ -18,32 +22,52 @@ import { World } from './world/world.ts';
 const SOURCE = { kind: 'agent', id: 'source', authenticated_by: 'token' };
 const ADMIN = { kind: 'admin', id: 'admin', authenticated_by: 'token' };
 
+/** Runs `scenario` on one process, after the task `t` has been given a handoff. */
+function withHandoff(scenario) {
+  const world = new World(1);
+  world.faults.active = false;
+  world.addVault();
+  const run = async () => {
+    const { log, store, runtime, vault } = new Process(world, 'all');
+    const installation = await ensureInstalled(log, runtime, { usual: 1, rulesVersion: RULES_VERSION });
+    const bus = new Bus(log, store, runtime, installation, vault);
+    startRouter(bus, { startPolicy: withVault(POLICIES[0]), onFatal: expect.unreachable });
+    await world.clock.sleep(500);
+    const service = new HandoffService(bus, new Authenticator(bus, 'a secret'));
+    const body = aRequest({ task_id: 't', subjects: ['customer://7'] });
+    const { request_id } = await service.submit({ type: 'handoff.request', actor: SOURCE, body });
+    const cancel = () => service.submit({ type: 'handoff.cancel', actor: SOURCE, request_id, body: {} });
+    await scenario({ world, bus, service, cancel });
+  };
+  return world.clock.run(run(), 100_000);
+}
+
 test.for([{ task_id: 't' }, { subject: 'customer://7' }])(
   'an erasure of %j counts an ending that is in the log and not yet in the store',
-  (target) => {
-    const world = new World(1);
-    world.faults.active = false;
-    world.addVault();
-    const scenario = async () => {
-      const { log, store, runtime, vault } = new Process(world, 'all');
-      const installation = await ensureInstalled(log, runtime, { usual: 1, rulesVersion: RULES_VERSION });
-      const bus = new Bus(log, store, runtime, installation, vault);
-      startRouter(bus, { startPolicy: withVault(POLICIES[0]), onFatal: expect.unreachable });
-      await world.clock.sleep(500);
-      const service = new HandoffService(bus, new Authenticator(bus, 'a secret'));
-      const body = aRequest({ task_id: 't', subjects: ['customer://7'] });
-      const { request_id } = await service.submit({ type: 'handoff.request', actor: SOURCE, body });
-
-      const { commit } = store;
-      store.commit = (...args) => world.clock.sleep(1000).then(() => commit(...args));
-      void service.submit({ type: 'handoff.cancel', actor: SOURCE, request_id, body: {} });
+  (target) =>
+    withHandoff(async ({ world, bus, service, cancel }) => {
+      const { commit } = bus.store;
+      bus.store.commit = (...args) => world.clock.sleep(1000).then(() => commit(...args));
+      void cancel();
       await world.clock.sleep(300);
       const { erased } = await new Custodian(bus, service.sealer, true).erase(ADMIN, target);
       expect(erased).toMatchObject([{ task_id: 't' }]);
-    };
-    return world.clock.run(scenario(), 100_000);
-  },
+    }),
 );
+
+test('an erasure in a record that lost deletes nothing', () =>
+  withHandoff(async ({ world, bus, cancel }) => {
+    const event = canonical({ type: 'task.erased', task_id: 't', data: { scope: scopeOf('t', 0), why: 'request' } });
+    const rest = '"prev_hash":"lost","v":2}';
+    const hash = sha256(`{"command_offset":0,"events":[${event}],${rest}`);
+    const value = `{"command_offset":0,"events":[\n${event}\n],"hash":"${hash}",${rest}`;
+    expect(readDecision(value)).toBeDefined();
+    const offset = await bus.log.append(TOPIC.events, 0, [{ value }]);
+    await cancel();
+    await world.clock.sleep(3000);
+    expect(JSON.parse(await bus.vault.progress(0)).position).toBeGreaterThan(offset);
+    expect(await bus.vault.scope(scopeOf('t', 0))).toMatchObject({ erased: false });
+  }));
 
 // A decision records each value as read or unread, so replay could not follow one that met both.
 test('a value reads the same all through one command, though the vault fails half way', async () => {

@@ -16,10 +16,10 @@ export const NEXT_KEY = 'the second key of the vault in these tests';
 export const scopeFor = (task_id, partition = 0) => ({ scope: scopeOf(task_id, 0), task_id, partition });
 
 /** A write of these values, with its pointers and what reading them should give. */
-export function writeOf(task, values, { subjects = [], partition = 0 } = {}) {
+export function writeOf(task, values, { subjects = [], partition = 0, row = undefined } = {}) {
   const scope = scopeFor(task, partition);
   const readings = values.map((value) => ({ salt: sha256(task + value).slice(0, 32), text: JSON.stringify(value) }));
-  const contents = readings.map((content) => [pointerTo(scope.scope, content), content]);
+  const contents = readings.map((content) => [pointerTo(scope.scope, content, row), content]);
   return { ...scope, subjects, contents, readings, pointers: contents.map(([pointer]) => pointer) };
 }
 
@@ -113,6 +113,24 @@ export function vaultContract(create) {
       ]);
       const outcomes = await Promise.allSettled([vault.put(other), vault.put(writeOf('t', ['more']))]);
       expect(outcomes).toMatchObject([{ reason: { code: 'content_damaged' } }, { status: 'fulfilled' }]);
+    });
+
+    test('keeps values that share a row as one, which is marked, swept and damaged as a whole', async () => {
+      await open();
+      const [logged, orphan, changed] = ['a', 'b', 'c'].map((digit) =>
+        writeOf('t', ['Ada', `two\nlines ${digit}`, 'é😀'], { row: digit.repeat(16) }),
+      );
+      await Promise.all([logged, orphan, changed, logged].map((write) => vault.put(write)));
+      await sql(`UPDATE items SET bytes = substr(bytes, 1, 60) WHERE digest = '${'c'.repeat(16)}'`);
+      expect(await sql('SELECT digest FROM items')).toHaveLength(3);
+      expect(await vault.scope(logged.scope)).toMatchObject({ values: 9 });
+      const stranger = writeOf('t', ['not in the row'], { row: 'a'.repeat(16) });
+      expect(await vault.get([orphan.pointers[1], ...stranger.pointers, ...changed.pointers])).toEqual([
+        ...[orphan.readings[1], 'damaged', 'damaged', 'damaged', 'damaged'],
+      ]);
+      await settle(vault, { logged: logged.pointers.slice(1) });
+      expect(await vault.sweep(0, T0 + 1)).toBe(2);
+      expect(await vault.get([...logged.pointers, orphan.pointers[0]])).toEqual([...logged.readings, 'damaged']);
     });
 
     test('erases a scope whole and for good, even one that was never written, and drops later writes to it', async () => {

@@ -6,6 +6,7 @@ import type { LogRecord, Registry } from '../../../bus/ports.ts';
 import { Fatal } from '../../../bus/runtime.ts';
 import { untilStored } from '../../../bus/store/stored.ts';
 import type { VaultWrite } from '../../../bus/vault/port.ts';
+import type { Foreseen } from '../../../bus/vault/sealer.ts';
 import { hashOf } from '../../../core/engine/canonical.ts';
 import type { RuleResult } from '../../../core/engine/decide.ts';
 import { replyRecords } from '../../../core/engine/outbox-records.ts';
@@ -53,6 +54,14 @@ export interface OriginState {
   workers: DoorWorkers;
 }
 
+const TASK_ID = /"task_id": ?"([^"\\]{1,256})"/;
+const REQUEST_ID = /"request_id": ?"([^"\\]{1,256})"/;
+
+/** Without parsing the record. A wrong guess costs only a read. */
+function likelyId(record: Buffer, pattern: RegExp): string | undefined {
+  return pattern.exec(record.toString('utf8', 0, LARGE_BODY_BYTES))?.[1];
+}
+
 /** Collects the commands, replies and dead letters that some records of a requests topic lead to, and writes them. */
 export class DoorBatch {
   readonly #parts: DoorParts;
@@ -68,6 +77,7 @@ export class DoorBatch {
   /** The partitions whose store has been seen to hold all that was decided before these records were read. */
   readonly #fresh = new Set<number>();
   readonly #guardWaits = new Map<number, Promise<void>>();
+  #foreseen: Foreseen | undefined;
   #outcomes = 0;
   #bytes = 0;
   #replyBytes = 0;
@@ -84,6 +94,18 @@ export class DoorBatch {
   get full(): boolean {
     if (this.#outcomes >= MAX_RUNNING_OUTCOMES / 2) return true;
     return this.#bytes >= MAX_BATCH_BYTES || this.#replyBytes >= LARGE_BODY_BYTES;
+  }
+
+  /** Saves a round trip to the store for each record that is to be sealed. */
+  async foresee(records: LogRecord[]): Promise<void> {
+    if (!this.#policy.vault) return;
+    const [taskIds, requestIds]: [string[], string[]] = [[], []];
+    for (const { value } of records) {
+      const task = likelyId(value, TASK_ID);
+      const id = task ?? likelyId(value, REQUEST_ID);
+      if (id !== undefined) (task === undefined ? requestIds : taskIds).push(id);
+    }
+    this.#foreseen = await this.#parts.handoffService.sealer.foresee(taskIds, requestIds);
   }
 
   /** Rejects only in an outage, which must not cost a good record. A bad record becomes a refusal. */
@@ -118,7 +140,7 @@ export class DoorBatch {
           reply_on_topic: { command_id },
         };
         this.#rates.count(submission, this.#policy, record.timeMs);
-        const prepared = await handoffService.admit(submission, this.#policy);
+        const prepared = await handoffService.admit(submission, this.#policy, this.#foreseen);
         const { command, partition } = prepared;
         if (command.v > 1) await handoffService.bus.inForce.requireRulesFor(command);
         const arrival = { atMs: record.timeMs, waits: this.#guardWaits };

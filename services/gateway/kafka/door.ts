@@ -37,6 +37,7 @@ async function takeIn(
   const batch = new DoorBatch(parts, origin, policy, state);
   let taken = 0;
   await retryForever(runtime, 'take requests in', signal, async () => {
+    await batch.foresee(records);
     for (; taken < records.length && !batch.full; taken++) await batch.add(records[taken] as LogRecord);
   });
   return { taken, commands: await retryForever(runtime, 'write commands', signal, () => batch.write()) };

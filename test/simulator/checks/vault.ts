@@ -6,7 +6,7 @@ import { ENDINGS, ensure } from '../evidence.ts';
 const POLICY_LAG_MS = 1000;
 /** How long another gateway may show what it had read before an erasure. */
 const CACHE_MS = 10_000;
-const POINTERS = /sealed:[0-9a-f]{24}:[0-9a-f]{64}/g;
+const POINTERS = /sealed:[0-9a-f]{24}:[0-9a-f]{64}(:[0-9a-f]{16})?/g;
 
 const scopeIn = (pointer) => pointer.split(':')[1];
 const ofType = (events, wanted) => events.filter(({ type }) => type === wanted);
