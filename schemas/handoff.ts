@@ -123,6 +123,7 @@ export const Handoff = z.strictObject({
   answer_context: HopContext.optional(),
   redeemed_at: Time.optional(),
   erased: z.boolean().optional().describe('Its words are gone: each text reads [erased]'),
+  subjects: z.array(z.string()).optional().describe('Whom the request said that it is about'),
   metadata: JsonObject.optional(),
   resume_state: Json.optional(),
   traceparent: z.string().optional().describe('W3C Trace Context: the span that last added to this handoff'),

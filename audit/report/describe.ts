@@ -48,6 +48,11 @@ function noteLines({ routed_by, context }: Hop, index: number): string[] {
   return [`  ${'note'.padEnd(11)}hop ${index + 1}: ${JSON.stringify(context.summary.slice(lead.length))}`];
 }
 
+function attachmentsOf({ hops, answer_context }: Handoff): string[] {
+  const contexts = [...hops.map(({ context }) => context), answer_context];
+  return [...new Set(contexts.flatMap((context) => context?.attachments ?? []))];
+}
+
 export function handoffLines(handoff: Handoff): string[] {
   const { request_id, title, task_id, question, action, proposal, output, rationale, constraints = [], hops } = handoff;
   const rows: Row[] = [
@@ -55,6 +60,7 @@ export function handoffLines(handoff: Handoff): string[] {
     ['title', title],
     ['task', task_id],
     ['summary', hops[0]?.context?.summary],
+    ...attachmentsOf(handoff).map((id): Row => ['attachment', id]),
     ['question', question?.text],
     ...(question?.choices ?? []).map(({ id, label, effect }): [string, string] => [
       '',
@@ -82,6 +88,7 @@ export function handoffLines(handoff: Handoff): string[] {
   return [
     request_id,
     ...lines,
+    ...(handoff.subjects ?? []).map((subject) => `  ${'subject'.padEnd(11)}${JSON.stringify(subject)}`),
     ...hops.flatMap(noteLines),
     ...(handoff.messages ?? []).map(({ from, text }) => `  ${'message'.padEnd(11)}${from}: ${JSON.stringify(text)}`),
     ...(action ? [`  ${'action'.padEnd(11)}${action.name} ${JSON.stringify(action.args)}`] : []),

@@ -148,6 +148,7 @@ export function viewFor(
     contacts: contacts.length > 0 ? contacts : undefined,
     answer_context: payloads && contextAt(payloads, context_offset),
     redeemed_at: handoff.redemption?.at,
+    subjects: request?.body.subjects,
     metadata: request?.body.metadata,
     resume_state: access === 'source' ? request?.body.resume_state : undefined,
   } satisfies Partial<Handoff>);

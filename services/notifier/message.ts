@@ -8,6 +8,7 @@ import { currentHop, type HandoffState } from '../../core/engine/state.ts';
 import { viewFor } from '../../core/handoffs/view.ts';
 import { humanOf } from '../../core/policy/lookup.ts';
 import { localTimeText } from '../../core/schedule/local-time.ts';
+import { labelOrId } from '../../core/vault/open.ts';
 import { LARGE_BODY_BYTES } from '../../schemas/limits.ts';
 import type { Message } from './channels/channel.ts';
 import type { NotifierContext } from './context.ts';
@@ -81,7 +82,8 @@ export async function endingText({ contents }: Bus, { status, ending, question, 
   const { answered_by, choice } = ending;
   if (!answered_by) return `This has ended (${status}), so no answer is needed.`;
   if (status === 'declined') return `This has ended: ${answered_by.id} declined it.`;
-  const label = await contents.open(question?.choices.find(({ id }) => id === choice)?.label ?? choice, 'lenient');
+  const chosen = question?.choices.find(({ id }) => id === choice);
+  const label = labelOrId(await contents.open(chosen?.label, 'lenient'), choice);
   return `This has ended: ${answered_by.id} ${label === undefined ? 'answered it' : `chose "${gist(label, 200)}"`}.`;
 }
 

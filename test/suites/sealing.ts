@@ -9,6 +9,7 @@ import { decideToolCalls } from '../../sdk/adapters/tool-approvals.ts';
 import { verifyHops } from '../../sdk/index.ts';
 import { awaitingPeople } from '../support/examples.ts';
 import { filler } from '../support/fake-secrets.ts';
+import { Visitor } from '../support/inbox.ts';
 import { aRequest } from '../support/requests.ts';
 import { Site } from '../support/site.ts';
 import { everythingKept, placesWith } from '../support/vault.ts';
@@ -135,6 +136,7 @@ export function sealingSuite(cluster = undefined) {
       requested_action: anAction(),
       resume_state: mark('state'),
       pointers: [`customer://${MARK}`],
+      subjects: [mark('subject')],
     });
     expect(view.hops.at(-1).context.summary).toContain(mark('note'));
     expect([verifyHops(view.hops), pointersOf(view)]).toEqual([true, []]);
@@ -312,6 +314,17 @@ export function sealingSuite(cluster = undefined) {
       expect(JSON.stringify(view)).not.toMatch(/called us|txn:|deposits/);
       expect(verifyHops(view.hops)).toBe(true);
       expect((await erase({ task_id })).body.code).toBe('handoff_open');
+    });
+
+    test('leaves a choice’s id in the inbox’s list of what has ended', async () => {
+      const { request_id, task_id, question } = await site.request('a', aRequest());
+      const [{ id, label }] = question.choices;
+      await site.act('human:ann', 'answer', request_id, { choice: id });
+      const visitor = await Visitor.with(site.url, { token: site.token('human:ann') });
+      const row = async () => (await visitor.get(`queue?view=ended&q=${task_id}`)).body.rows[0];
+      expect(await row()).toMatchObject({ answer: label });
+      await erase({ task_id });
+      expect(await row()).toMatchObject({ title: '[erased]', answer: id });
     });
 
     test('of a subject takes all their tasks or none, and a hold covers tasks that come later', async () => {

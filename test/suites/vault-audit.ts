@@ -144,6 +144,8 @@ export function vaultAuditSuite(cluster = undefined) {
   });
 
   test('each kind of read is recorded once, however often a page asks, and a party’s is not', async () => {
+    const { stdout } = await site.cli('agent:a', ['status', max.request_id]);
+    expect(stdout).toMatch(/attachment att_\w{89}\n[^]*subject +"customer:\/\/Max Planck"/);
     expect(await readsOf(max)).toEqual([]);
     for (let round = 0; round < 2; round++) {
       const [story] = await Promise.all([1, 2].map(() => visitor.get(`story?task_id=${max.task_id}`)));

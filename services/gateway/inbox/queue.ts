@@ -8,6 +8,7 @@ import { standingSignoffs } from '../../../core/handoffs/standing.ts';
 import { accessOf } from '../../../core/handoffs/view.ts';
 import { isIrreversible } from '../../../core/policy/irreversible.ts';
 import { humanOf, stepAllows } from '../../../core/policy/lookup.ts';
+import { labelOrId } from '../../../core/vault/open.ts';
 import { durationMs } from '../../../schemas/duration.ts';
 import type { QueuePage, QueueQuery, QueueRow } from '../../../schemas/inbox.ts';
 import type { Policy } from '../../../schemas/policy.ts';
@@ -49,6 +50,7 @@ export function rowOf(handoff: HandoffState, who: Principal, policy: Policy, now
   const required = ending || step?.agent ? 1 : (step?.approvals ?? 1);
   const messages = handoff.messages && accessOf(handoff, who, policy) !== 'cold' ? handoff.messages : [];
   const last_from = messages.at(-1)?.from_kind;
+  const chosen = action ? undefined : question?.choices.find(({ id }) => id === ending?.choice);
   return {
     request_id,
     task_id,
@@ -65,7 +67,7 @@ export function rowOf(handoff: HandoffState, who: Principal, policy: Policy, now
     overdue: isOverdue(handoff, now),
     ended_at: ending && (handoff.ended_at ?? handoff.updated_at),
     approvals: required > 1 ? { ...agreementOf(handoff, policy), required, mine: signers.includes(who.id) } : undefined,
-    answer: (!action && question?.choices.find(({ id }) => id === ending?.choice)?.label) || ending?.choice,
+    answer: labelOrId(chosen?.label, ending?.choice),
     ended_by: deciders.length > 1 ? `by ${new Intl.ListFormat('en').format(deciders)}` : ending && endedBy(ending),
   };
 }

@@ -283,6 +283,8 @@ class Handoff(Model):
     redeemed_at: str | None = None
     erased: bool | None = None
     """Its words are gone: each text reads [erased]"""
+    subjects: list[str] | None = None
+    """Whom the request said that it is about"""
     metadata: dict[str, Any] | None = None
     resume_state: Any = None
     traceparent: str | None = None
