@@ -11,10 +11,12 @@ export const FIXTURE_ENV = {
   PASSDOWN_WEBHOOK_SECRET: `whsec_${'A'.repeat(32)}`,
 };
 
-/** What each released format stored. */
-export const releases = () =>
+export const VAULT_FIXTURE_ENV = { ...FIXTURE_ENV, PASSDOWN_VAULT_KEY: 'the vault key of the upgrade fixtures' };
+
+/** What each released format stored. With the suffix `-vault`, what it stored under a policy with a vault. */
+export const releases = (suffix = '') =>
   readdirSync(FIXTURES)
-    .filter((name) => /^v\d+$/.test(name))
+    .filter((name) => new RegExp(`^v\\d+${suffix}$`).test(name))
     .map((name) => {
       const path = (file) => join(FIXTURES, name, file);
       const read = (file) => readFileSync(path(file), 'utf8');
