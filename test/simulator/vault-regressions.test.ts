@@ -46,7 +46,7 @@ test.for([{ task_id: 't' }, { subject: 'customer://7' }])(
   'an erasure of %j counts an ending that is in the log and not yet in the store',
   (target) =>
     withHandoff(async ({ world, bus, service, cancel }) => {
-      const { commit } = bus.store;
+      const commit = bus.store.commit.bind(bus.store);
       bus.store.commit = (...args) => world.clock.sleep(1000).then(() => commit(...args));
       void cancel();
       await world.clock.sleep(300);
