@@ -1,15 +1,14 @@
 // A check's id: `chk_`, 8 hex digits of its task's hash, which give the partition, and 32 more. From version 2 of the
 // rules, the first 12 of those are its command's offset, so the id also says where in the log the check is.
 import { sha256 } from '../engine/canonical.ts';
-import type { DecisionBuilder } from '../engine/decision-builder.ts';
 
 const OFFSET_DIGITS = 12;
 const OFFSET = /^chk_[0-9a-f]{8}([0-9a-f]{12})[0-9a-f]{20}$/;
 
-export function newCheckId(d: DecisionBuilder, taskId: string): string {
-  const { command, offset } = d.context;
-  const place = d.has('checks_are_read_from_the_log') ? offset.toString(16).padStart(OFFSET_DIGITS, '0') : '';
-  return `chk_${sha256(taskId).slice(0, 8)}${place}${command.id.slice(place.length)}`;
+/** Version 1 gives no offset. */
+export function newCheckId(taskId: string, commandId: string, offset: number | undefined): string {
+  const place = offset?.toString(16).padStart(OFFSET_DIGITS, '0') ?? '';
+  return `chk_${sha256(taskId).slice(0, 8)}${place}${commandId.slice(place.length)}`;
 }
 
 /** The id of the `logged_check` row to look in. An id of version 1, or a made-up one, names a row that is not its own. */

@@ -23,7 +23,11 @@ const GO_ON = ['approve', 'continue'];
 export function check(d: DecisionBuilder, { body }: Command<'check.request'>): Reply {
   const agent = d.actor.id;
   const approved = body.usage && d.state.get('budget', budgetId(agent, body.task_id))?.approved;
-  const check_id = newCheckId(d, body.task_id);
+  const check_id = newCheckId(
+    body.task_id,
+    d.context.command.id,
+    d.has('checks_are_read_from_the_log') ? d.context.offset : undefined,
+  );
   const { action, task_id } = body;
   const on_behalf_of = d.actor.on_behalf_of ?? body.on_behalf_of;
   const permitted =
