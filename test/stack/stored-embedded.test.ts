@@ -24,7 +24,9 @@ test.each(releases('-vault'))('$name opens with what was kept, and without what 
   expect(await site.read(erased.request_id)).toMatchObject({ status: 'completed' });
   expect(await shown(erased)).not.toContain('of erased');
   expect((await download(erased)).status).toBe(410);
-  expect((await site.post('admin', '/v1/erasures', { task_id: 'kept', reason: 'A request' })).body.code).toBe('on_hold');
+  expect((await site.post('admin', '/v1/erasures', { task_id: 'kept', reason: 'A request' })).body.code).toBe(
+    'on_hold',
+  );
 
   const out = join(site.folder, 'export');
   await site.verifiedEvents(out);
