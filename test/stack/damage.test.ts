@@ -1,6 +1,7 @@
 // Stretches of zeros in the embedded databases, as a failing disk leaves them.
 import { closeSync, cpSync, openSync, rmSync, statSync, truncateSync, writeFileSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
+import Database from 'libsql';
 import { afterAll, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import { SqliteStore } from '../../bus/sqlite/store.ts';
 import { keyOf } from '../../core/engine/state.ts';
@@ -30,6 +31,12 @@ beforeAll(async () => {
   expect(before.size).toBe(1);
   await site.get('auditor', '/v1/ledger/checkpoints');
   await site.processes.all.close();
+  // Packing leaves free pages, where zeros would be no damage.
+  for (const file of ['log.db', 'store.db', 'ledger/catalog.db']) {
+    const db = new Database(join(site.data, file));
+    db.exec('VACUUM; PRAGMA wal_checkpoint(TRUNCATE)');
+    db.close();
+  }
   cpSync(site.data, `${site.data}.sound`, { recursive: true });
 });
 beforeEach(async () => {
