@@ -2,7 +2,7 @@
 // `evolve` took from other rows. Applying those decisions' events gives the row again.
 import { handoffQueues } from '../../core/contacts/queues.ts';
 import { handoffAfter } from '../../core/engine/evolve.ts';
-import { merged } from '../../core/engine/merged.ts';
+import { rowWith, type TrackedHandoff } from '../../core/engine/handoff-row.ts';
 import type { HandoffState } from '../../core/engine/state.ts';
 import { eventsAfterQuote } from '../../core/engine/winners.ts';
 import type { Decision, Event } from '../../schemas/events.ts';
@@ -13,12 +13,6 @@ import type { Log } from '../ports.ts';
 /** A handoff keeps its row if reading it back would take more decisions than this, or pass over more context. */
 const MAX_DECISIONS = 128;
 const MAX_CONTEXT_BYTES = 256 * 1024;
-
-/** A row as the router stores it. No rule reads `decisions`, and a row that began without them never gets any. */
-export interface TrackedHandoff extends HandoffState {
-  /** The offsets in `events` of the decisions that the row can be made from. */
-  decisions?: number[];
-}
 
 /** Null stands for a field that the row lacks, and is left off the end. */
 type Tombstone = [
@@ -44,7 +38,7 @@ export function tracked(row: TrackedHandoff, { command_offset, events }: Decisio
   const matters = ({ type, request_id }: Event): boolean =>
     request_id === row.request_id && !type.startsWith('lease.') && !type.startsWith('command.');
   if (!row.ending && !events.some(matters)) return row;
-  return merged(row, { decisions: decisions.length < MAX_DECISIONS ? [...decisions, offset] : undefined });
+  return rowWith(row, { decisions: decisions.length < MAX_DECISIONS ? [...decisions, offset] : undefined });
 }
 
 /** About the length of a row's JSON, which a rebuild need not make. Only what callers gave is measured. */
@@ -108,7 +102,7 @@ export async function readBack(
   for (const [id, { own, events }] of handoffs) {
     const row = handoffAfter(id, events);
     if (!row?.ending) throw new Error(`The events topic does not hold the decisions that the store names for ${id}`);
-    rows.set(id, JSON.stringify(merged(row, own)));
+    rows.set(id, JSON.stringify(rowWith(row, own)));
   }
   return rows;
 }

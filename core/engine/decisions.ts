@@ -78,11 +78,10 @@ function encode(fields: Omit<Decision, 'hash'>, commandText: string): { text: st
   );
   const head = `{"command_offset":${command_offset},"events":[`;
   const tail = canonical(rest).slice(1);
-  // One join copies the events once. A template around it would copy them again.
-  const around = (before: string, between: string, after: string): string =>
-    [...texts.flatMap((text, index) => [index === 0 ? before : between, text]), after].join('');
-  const hash = sha256(around(head, ',', `],${tail}`));
-  return { hash, text: around(`${head}\n`, ',\n', `\n],"hash":"${hash}",${tail}`) };
+  // Each text is still a tree of small strings. The join walks those once, and the split copies nothing.
+  const lines = texts.join(',\n');
+  const hash = sha256([head, ...lines.split('\n'), '],', tail].join(''));
+  return { hash, text: `${head}\n${lines}\n],"hash":"${hash}",${tail}` };
 }
 
 function recorded(result: RuleResult, tip: Tip, record: CommandRecord, time: string): Proposed {

@@ -12,6 +12,7 @@ import { evolveLoad } from '../handoffs/load.ts';
 import { membersAfter } from '../installation/member-state.ts';
 import { absencesAfter, suspensionsAfter } from '../installation/suspension-state.ts';
 import { evolveCustody } from '../vault/custody.ts';
+import { rowWith } from './handoff-row.ts';
 import { merged } from './merged.ts';
 import { revisionsAfter } from './revisions.ts';
 import { revisionOf, Draft, type HandoffState, type TaskState } from './state.ts';
@@ -127,7 +128,7 @@ function accept(state: Draft, { request_id = '', task_id = '', actor, at, data }
   state.set(
     'handoff',
     request_id,
-    merged(data, {
+    rowWith(data, {
       request_id,
       task_id,
       source_agent: actor.id,
@@ -153,7 +154,8 @@ function evolveHandoff(state: Draft, event: Event): void {
   const handoff = event.request_id === undefined ? undefined : state.get('handoff', event.request_id);
   const change = handoff && changeOf(state, handoff, event);
   if (!change) return;
-  const changed = Object.assign({}, handoff, change, { updated_at: event.at });
+  const changed: HandoffState = rowWith(handoff, change);
+  changed.updated_at = event.at;
   if (change.ending) changed.ended_at = event.at;
   if (change.signoffs) changed.revisions = revisionsAfter(handoff, event);
   state.set('handoff', handoff.request_id, changed);

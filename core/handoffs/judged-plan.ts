@@ -4,7 +4,7 @@ import type { DecisionBuilder } from '../engine/decision-builder.ts';
 import type { HandoffState } from '../engine/state.ts';
 import type { PolicyInForce } from '../policy/in-force.ts';
 import type { Open } from '../vault/pointers.ts';
-import { judgesActions, planFor, type Plan } from './route.ts';
+import { judgesActions, planFor, transferOf, type Plan } from './route.ts';
 import { routerPayload, startStep } from './steps.ts';
 
 /** Edits and reassignments add hops, which `max_hops` does not count. */
@@ -24,7 +24,7 @@ export function recordJudgment(d: DecisionBuilder, { judged }: Plan): void {
 /** Judges the handoff's action as it is now. Undefined where the policy has no word on actions. Throws `denied`. */
 export function currentPlan(policy: PolicyInForce, handoff: HandoffState, open?: Open): Plan | undefined {
   if (!handoff.action || !judgesActions(policy)) return undefined;
-  return planFor(policy, { ...handoff, open, passed_by: handoff.judged?.passed_by }, true);
+  return planFor(policy, transferOf(handoff, open, handoff.judged?.passed_by), true);
 }
 
 /** Whether the action demands other steps than those that the handoff was given. Under `allow`, the present step stands. */

@@ -14,7 +14,7 @@ import { actionHashOf } from './ids.ts';
 import { recordJudgment } from './judged-plan.ts';
 import { grantToWorker } from './lease.ts';
 import { checkOpenLimits } from './limits.ts';
-import { planFor } from './route.ts';
+import { planFor, transferOf } from './route.ts';
 import { DAY_MS, startStep, type HopPayload } from './steps.ts';
 import { oversightOf } from './usable-steps.ts';
 import { checkVerdict } from './verdict.ts';
@@ -78,7 +78,7 @@ export function request(
     scope: sealed?.scope,
     long_question: sealed?.long_question,
   });
-  const plan = planFor(d.policy, { open: d.open, ...d.handoff }, d.has('routes_match_any_spelling'));
+  const plan = planFor(d.policy, transferOf(d.handoff, d.open), d.has('routes_match_any_spelling'));
   if (plan.supervised && body.safe_default !== undefined) {
     throw new PassdownError(
       'invalid_request',
@@ -109,11 +109,7 @@ export function pass(d: DecisionBuilder, { body }: Command<'handoff.pass'>): Rep
     const { choice, output, rationale, constraints } = proposal;
     d.emit('proposal.made', { agent: d.actor.id, choice, output, rationale, constraints });
   }
-  const plan = planFor(
-    d.policy,
-    { ...d.handoff, open: d.open, passed_by: d.actor.id },
-    d.has('routes_match_any_spelling'),
-  );
+  const plan = planFor(d.policy, transferOf(d.handoff, d.open, d.actor.id), d.has('routes_match_any_spelling'));
   recordJudgment(d, plan);
   startStep(d, { ...plan, ...oversightOf(before), resetsExpiry: true }, commandPayload(d, body.signals));
   return {};

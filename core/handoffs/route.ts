@@ -25,6 +25,11 @@ export interface Transfer {
   open?: Open;
 }
 
+export function transferOf(handoff: Transfer, open: Open | undefined, passed_by?: string): Transfer {
+  const { source_agent, handoff_reason, capability, action, on_behalf_of } = handoff;
+  return { source_agent, passed_by, handoff_reason, capability, action, on_behalf_of, open };
+}
+
 export interface Plan {
   steps: Step[];
   why: string;

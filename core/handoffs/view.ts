@@ -135,21 +135,21 @@ export function viewFor(
     reminder,
   }));
   const step = handoff.hops.at(-1)?.step;
-  return Object.assign(view, {
-    idempotency_key: handoff.idempotency_key,
-    proposal: handoff.proposal,
-    approvals_required: step?.mode === 'supervised' && !step.agent ? (step.approvals ?? 1) : undefined,
-    required_roles: requiredRoles(handoff, policy),
-    on_behalf_of: handoff.on_behalf_of,
-    tool: handoff.judged && (tool as ToolVerdict),
-    signoffs: signoffs.length > 0 ? signoffs : undefined,
-    accepts_messages: handoff.accepts_messages,
-    messages: handoff.messages,
-    contacts: contacts.length > 0 ? contacts : undefined,
-    answer_context: payloads && contextAt(payloads, context_offset),
-    redeemed_at: handoff.redemption?.at,
-    subjects: request?.body.subjects,
-    metadata: request?.body.metadata,
-    resume_state: access === 'source' ? request?.body.resume_state : undefined,
-  } satisfies Partial<Handoff>);
+  // One at a time, because `Object.assign` would turn the view into a hash table, which is slow to write as JSON.
+  view.idempotency_key = handoff.idempotency_key;
+  view.proposal = handoff.proposal;
+  view.approvals_required = step?.mode === 'supervised' && !step.agent ? (step.approvals ?? 1) : undefined;
+  view.required_roles = requiredRoles(handoff, policy);
+  view.on_behalf_of = handoff.on_behalf_of;
+  view.tool = handoff.judged && (tool as ToolVerdict);
+  view.signoffs = signoffs.length > 0 ? signoffs : undefined;
+  view.accepts_messages = handoff.accepts_messages;
+  view.messages = handoff.messages;
+  view.contacts = contacts.length > 0 ? contacts : undefined;
+  view.answer_context = payloads && contextAt(payloads, context_offset);
+  view.redeemed_at = handoff.redemption?.at;
+  view.subjects = request?.body.subjects;
+  view.metadata = request?.body.metadata;
+  view.resume_state = access === 'source' ? request?.body.resume_state : undefined;
+  return view;
 }

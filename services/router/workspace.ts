@@ -12,6 +12,7 @@ import type { Contents } from '../../bus/vault/contents.ts';
 import { loggedCheckIdOf } from '../../core/checks/ids.ts';
 import { budgetId } from '../../core/checks/state.ts';
 import { commandOf } from '../../core/engine/decisions.ts';
+import type { TrackedHandoff } from '../../core/engine/handoff-row.ts';
 import { indexEntriesOf } from '../../core/engine/indexes.ts';
 import {
   keyOf,
@@ -209,7 +210,7 @@ export class Workspace implements State {
   absorb(draft: Draft, decision: Decision, offset: number): void {
     this.#packs ||= decision.v >= PACKED_FROM_VERSION;
     for (const [key, row] of draft.changes) {
-      const tracks = key.startsWith('handoff/') && (this.#packs || 'decisions' in (row as HandoffState));
+      const tracks = key.startsWith('handoff/') && (this.#packs || (row as TrackedHandoff).decisions);
       if (key.startsWith(LOGGED_CHECK)) this.#loaded.set(key, row);
       else this.#changed.set(key, tracks ? tracked(row as HandoffState, decision, offset) : row);
     }
