@@ -141,7 +141,7 @@ async function scenario(world, cluster, observed, excuseKnownFaults) {
     ...end,
     stores,
     logClockLeapt: world.logClockLeapt,
-    trueEndMs: clock.nowMs,
+    latestWallMs: clock.nowMs + world.highestStepMs,
   });
 }
 

@@ -69,9 +69,8 @@ export function noDeadlineForgotten(evidence) {
     reportTimeouts(id, history, evidence);
     if (!evidence.logClockLeapt) firedOnTime(id, history, evidence);
   }
-  // After a step back, the stamps are behind the time that has really passed.
-  const stamps = evidence.decisions.map(({ command }) => Date.parse(command.intake_at));
-  const latestMs = Math.max(...stamps, evidence.trueEndMs) + PROCESS_SPREAD_MS;
+  // After a step back, the log goes on from the furthest that the clocks had come.
+  const latestMs = evidence.latestWallMs + PROCESS_SPREAD_MS;
   for (const { decisions } of partitions) {
     decisions.forEach(({ time }, index) => ensure(time >= (decisions[index - 1]?.time ?? ''), 'Time went back'));
     ensure(

@@ -57,10 +57,13 @@ export function oneAnswer({ decisions, outboxRecords, observed }) {
 
     // A suspended caller is refused afresh each time, and the refusal does not outlast the suspension.
     if (reply.error?.code === 'suspended') continue;
-    const first = replies.get(command.id);
+    const kept = replies.get(command.id);
+    const first = kept && Date.parse(decision.time) < kept.untilMs ? kept.text : undefined;
     ensure(first === undefined || decision.repeated, `${command.type} ${command.id} was decided twice`);
     ensure(first === undefined || first === JSON.stringify(reply), `The repeat of ${command.id} got another reply`);
-    replies.set(command.id, JSON.stringify(reply));
+    // A refusal that says when to try again stands only until then.
+    const untilMs = Date.parse(decision.time) + 1000 * (reply.error?.retry_after_seconds ?? Infinity);
+    if (first === undefined) replies.set(command.id, { text: JSON.stringify(reply), untilMs });
     if (reply.error) ensure(reply.error.code && reply.error.message, `${command.id} was refused with no reason`);
   }
   const holders = new Set();

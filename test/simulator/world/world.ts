@@ -19,6 +19,7 @@ export class World {
   logClockLeapt = false;
   /** How far every wall clock has been stepped. Monotonic clocks and timers are not. */
   stepMs = 0;
+  highestStepMs = 0;
   #logSkewMs = 0;
   #flushedAtMs = -Infinity;
   #sawEndAtMs = new Map();
@@ -66,6 +67,7 @@ export class World {
   stepClocks() {
     const ms = this.random.pick([-3_600_000, -3_600_000, -20_000, 20_000]);
     this.stepMs += ms;
+    this.highestStepMs = Math.max(this.highestStepMs, this.stepMs);
     // Routers that are down through a step back cannot tell how long that was, until another process tells them.
     // One that waits for the vault tells them late.
     this.logClockLeapt ||= ms > 0 || this.faults.outage !== undefined || this.faults.vaultIsLongAway;
