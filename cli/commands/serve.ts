@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { setFlagsFromString } from 'node:v8';
 import { causeOf } from '../../bus/runtime.ts';
+import { paceCollections } from '../../server/heap.ts';
 import { createLogger } from '../../server/logger.ts';
 import { SERVICES, startServer, type ServiceName } from '../../server/server.ts';
 import { printError, UsageError } from '../output.ts';
@@ -30,8 +30,7 @@ export async function serve({ policy, data, port, host, only }: Options): Promis
   if (!policyFile && services.includes('router')) {
     throw new UsageError(`There is no ${DEFAULT_POLICY} here. Give --policy FILE, or write one with \`passdown init\``);
   }
-  // On a large machine V8 lets the heap reach four times what is in use before it collects.
-  setFlagsFromString('--heap-growing-percent=80');
+  paceCollections();
   const logger = createLogger(process.env);
   const stop = new AbortController();
   let failure: unknown;
