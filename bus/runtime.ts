@@ -1,9 +1,9 @@
 // Time, chance and logging are parameters, so that the same code runs on a simulated clock.
-import { randomBytes } from 'node:crypto';
 import { Fatal } from '../core/engine/fatal.ts';
 import { timeAt } from '../core/engine/time.ts';
 import type { Stamp } from '../core/intake/intake.ts';
 import { PassdownError } from '../schemas/errors.ts';
+import { fewRandomBytes } from './random.ts';
 
 export { Fatal };
 
@@ -22,13 +22,10 @@ export interface Runtime {
   logger: Logger;
 }
 
-const POOL_BYTES = 32 * 256;
 const MAX_TIMER_MS = 2 ** 31 - 1;
 const MAX_BACKOFF_MS = 1000;
 
 export function realRuntime(logger: Logger = { debug() {}, info() {}, warn() {}, error() {} }): Runtime {
-  let pool = Buffer.alloc(0);
-  let used = 0;
   return {
     logger,
     now: () => Date.now(),
@@ -37,10 +34,7 @@ export function realRuntime(logger: Logger = { debug() {}, info() {}, warn() {},
       const timer = setTimeout(callback, Math.min(Math.max(ms, 0), MAX_TIMER_MS));
       return () => clearTimeout(timer);
     },
-    random() {
-      if (used === pool.length) [pool, used] = [randomBytes(POOL_BYTES), 0];
-      return pool.toString('hex', used, (used += 32));
-    },
+    random: () => fewRandomBytes(32).toString('hex'),
   };
 }
 

@@ -16,7 +16,7 @@ function setGrowth(): void {
 export function paceCollections(): void {
   setGrowth();
   new PerformanceObserver((list) => {
-    const kinds = list.getEntries().map(({ detail }) => (detail as NodeGCPerformanceDetail).kind);
-    if (kinds.includes(constants.NODE_PERFORMANCE_GC_MAJOR)) setGrowth();
+    const collections = list.getEntries() as { detail?: NodeGCPerformanceDetail }[];
+    if (collections.some(({ detail }) => detail?.kind === constants.NODE_PERFORMANCE_GC_MAJOR)) setGrowth();
   }).observe({ entryTypes: ['gc'] });
 }

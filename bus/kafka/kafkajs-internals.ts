@@ -71,7 +71,7 @@ export async function exchange<T>(
   request.writeInt32BE(correlationId, 8);
   request.writeInt16BE(request.write(clientId, 14), 12);
   const { payload } = await new Promise<{ payload: Buffer }>((resolve, reject) => {
-    const entry = { ...api, correlationId, resolve, reject };
+    const entry = { correlationId, resolve, reject, ...api };
     requestQueue.push({ entry, expectResponse: true, sendRequest: () => connection.socket?.write(request) });
   });
   const { answer, throttleMs } = decode(payload);

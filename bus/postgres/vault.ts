@@ -104,13 +104,10 @@ function itemRows<Own extends Item>(
 ): (Own & { scope: string; start: number; length: number })[] {
   let end = 0;
   return scopes.flatMap(({ scope, items }) =>
-    items.map((item) => ({
-      ...item,
-      count: item.count ?? 1,
-      scope,
-      length: item.bytes.length,
-      start: (end += item.bytes.length) - item.bytes.length,
-    })),
+    items.map((item) => {
+      const { length } = item.bytes;
+      return { scope, start: (end += length) - length, length, ...item, count: item.count ?? 1 };
+    }),
   );
 }
 

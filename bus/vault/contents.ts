@@ -1,5 +1,6 @@
 // Reads the vault for a process: calls that are made together share one read, and what was just used is kept a moment.
 import { LRUCache } from 'lru-cache';
+import { merged } from '../../core/engine/merged.ts';
 import { opened, openedCheck, openedView, type Reading, type Readings } from '../../core/vault/open.ts';
 import { pointersOf, type Content } from '../../core/vault/pointers.ts';
 import { whyUnread } from '../../core/vault/read.ts';
@@ -96,14 +97,14 @@ export class Contents {
   }
 
   /** A handoff whose contents are damaged becomes an error, so that the agent's other records still go out. */
-  async agentRecord({ handoff, check, message, ...record }: AgentRecord): Promise<AgentRecord> {
+  async agentRecord(record: AgentRecord): Promise<AgentRecord> {
+    const { handoff, check, message } = record;
     try {
-      return {
-        ...record,
+      return merged(record, {
         message: await this.open(message),
         handoff: handoff && (await this.view(handoff)),
         check: check && (await this.check(check)),
-      };
+      });
     } catch (error) {
       if (!(error instanceof PassdownError) || error.retryable) throw error;
       const { event_id, in_reply_to, request_id } = record;

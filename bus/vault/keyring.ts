@@ -1,6 +1,7 @@
 // The vault's key encrypts only other keys: one for each scope, and the one of the keyed hashes.
-import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
+import { createCipheriv, createDecipheriv } from 'node:crypto';
 import { deriveKey } from '../../core/installation/tokens.ts';
+import { fewRandomBytes } from '../random.ts';
 
 const CIPHER = 'aes-256-gcm';
 const NONCE_BYTES = 12;
@@ -11,7 +12,7 @@ export const WRAPPED_KEY_BYTES = ID_BYTES + NONCE_BYTES + KEY_BYTES + TAG_BYTES;
 
 /** The result opens only with the same `address`, so it cannot be moved to another row. */
 export function encrypt(key: Buffer, address: string, plain: Buffer): Buffer {
-  const nonce = randomBytes(NONCE_BYTES);
+  const nonce = fewRandomBytes(NONCE_BYTES);
   const cipher = createCipheriv(CIPHER, key, nonce).setAAD(Buffer.from(address));
   return Buffer.concat([nonce, cipher.update(plain), cipher.final(), cipher.getAuthTag()]);
 }

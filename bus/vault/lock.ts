@@ -1,5 +1,5 @@
 // Checks that a vault is this installation's and that this process has its key.
-import { createHmac, randomBytes } from 'node:crypto';
+import { createHmac, hash, randomBytes } from 'node:crypto';
 import { PassdownError } from '../../schemas/errors.ts';
 import { briefCauseOf, Fatal } from '../runtime.ts';
 import { KEY_BYTES, Keyring, wrapperOf, type VaultKeys } from './keyring.ts';
@@ -95,8 +95,9 @@ export class VaultLock {
       ? fingerprintOfVault(this.#unlocked.hashKey)
       : (recorded ?? (await pin?.record(fingerprint)));
     if (known !== undefined && known !== fingerprint) throw lostVault('not the one that it has used');
-    const keyedHash: KeyedHash = (purpose, text) =>
-      createHmac('sha256', hashKey).update(`${purpose}\n${text}`).digest('hex');
+    // SHA-512/256 cannot be extended, so a key in front serves as an HMAC would, at a third of its cost for a short text.
+    const prefix = hashKey.toString('hex');
+    const keyedHash: KeyedHash = (purpose, text) => hash('sha512-256', `${prefix}${purpose}\n${text}`);
     return (this.#unlocked = { header, keyring, hashKey, keyedHash });
   }
 

@@ -40,7 +40,7 @@ export interface Settlement {
   erased: Scope[];
 }
 
-/** A hex HMAC-SHA-256, under a key that stays the same when the vault's key is rotated. */
+/** A keyed hash of 64 hex digits, under a key that stays the same when the vault's key is rotated. */
 export type KeyedHash = (purpose: 'salt' | 'subject', text: string) => string;
 
 export interface Upload extends Scope {

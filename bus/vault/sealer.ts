@@ -1,5 +1,6 @@
 // Intake for a policy with `vault`: finds the scope that a command's contents belong in, and writes them there.
 import { LRUCache } from 'lru-cache';
+import { merged } from '../../core/engine/merged.ts';
 import { isRequestId, partitionOfRequest, partitionOfTask, requestIdOf } from '../../core/handoffs/ids.ts';
 import { refusal } from '../../core/intake/faults.ts';
 import { intake, type PreparedCommand, type Submission } from '../../core/intake/intake.ts';
@@ -76,15 +77,15 @@ export class Sealer {
     if (!place) return intake(submission, policy, partitions, bus.stamp());
 
     const keyedHash = await this.vault.keyedHash();
-    const { erased, ...scope } = place;
-    const prepared = intake(submission, policy, partitions, bus.stamp(), sealingFor(keyedHash, scope.scope));
+    const { erased, scope, task_id, partition } = place;
+    const prepared = intake(submission, policy, partitions, bus.stamp(), sealingFor(keyedHash, scope));
     const { command, contents } = prepared;
     if (erased || !contents) return prepared;
-    await this.#requireAttachments(attachmentsNamedBy(command.body), scope.scope);
+    await this.#requireAttachments(attachmentsNamedBy(command.body), scope);
     if (command.request_id) this.#remember(command.request_id, place);
     const { subjects = [] } = submission.body as { subjects?: string[] };
     const digests = subjects.map((subject) => subjectDigest(keyedHash, subject));
-    return { ...prepared, write: { ...scope, subjects: digests, contents: [...contents] } };
+    return merged(prepared, { write: { scope, task_id, partition, subjects: digests, contents: [...contents] } });
   }
 
   async store(write: VaultWrite | undefined): Promise<void> {

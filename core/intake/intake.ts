@@ -18,6 +18,7 @@ import { addressOfCheck, type Address } from '../checks/address.ts';
 import { whyNotSpeakable } from '../contacts/script.ts';
 import { Canonical, canonical, hashOf, sha256 } from '../engine/canonical.ts';
 import { notFound } from '../engine/decision-builder.ts';
+import { merged } from '../engine/merged.ts';
 import { fieldOrderOf } from '../forms/order.ts';
 import { isRequestId, partitionOfRequest, partitionOfTask, requestIdOf } from '../handoffs/ids.ts';
 import { requireNotSuspended } from '../policy/in-force.ts';
@@ -108,7 +109,13 @@ function screenBody(policy: Policy, { type, actor }: Submission, body: object, s
   if (!seals || settings.pii !== 'reject') return screen(settings, body);
   screen({ ...settings, pii: 'allow' }, body);
   // A refusal of an answer names the form's fields.
-  screen(settings, { ...replaceContents(type, body, () => ''), answer_schema: fieldOrderOf(body) });
+  screen(
+    settings,
+    merged(
+      replaceContents(type, body, () => ''),
+      { answer_schema: fieldOrderOf(body) },
+    ),
+  );
 }
 
 /**
@@ -189,6 +196,8 @@ export function intake(
     sealed,
     traceparent: cleanTraceparent(submission.traceparent),
     reply_on_topic,
+    // `withWorker` may fill it in.
+    worker: undefined,
     body: logged,
   } as Command;
   const text = canonical({ ...command, body: new Canonical(bodyText) });

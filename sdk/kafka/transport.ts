@@ -3,6 +3,7 @@ import { refusedByBroker } from '../../bus/kafka/connection.ts';
 import { TOPIC } from '../../bus/log/topics.ts';
 import type { Log } from '../../bus/ports.ts';
 import { Fatal, type Runtime } from '../../bus/runtime.ts';
+import { merged } from '../../core/engine/merged.ts';
 import { isRequestId, partitionOfRequest, partitionOfTask, requestIdOf } from '../../core/handoffs/ids.ts';
 import type { HandoffRequest } from '../../schemas/bodies.ts';
 import type { CheckResult } from '../../schemas/checks.ts';
@@ -55,8 +56,8 @@ export class KafkaTransport implements Transport {
     if (call.type !== 'handoff.request') return (await this.#exchange(call)).handoff as Handoff;
     const { task_id, idempotency_key } = call.body as HandoffRequest;
     const request_id = requestIdOf(this.#agent, String(task_id), String(idempotency_key));
-    if (call.willWait) return this.#untilResult({ ...call, request_id });
-    return (await this.#exchange({ ...call, request_id })).handoff as Handoff;
+    if (call.willWait) return this.#untilResult(merged(call, { request_id }));
+    return (await this.#exchange(merged(call, { request_id }))).handoff as Handoff;
   }
 
   async ask(call: Call): Promise<CheckResult | undefined> {

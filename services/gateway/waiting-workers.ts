@@ -68,7 +68,7 @@ export class WaitingWorkers {
       return undefined;
     }
     return {
-      prepared: withWorker(prepared, { ...waiter.worker, lease }),
+      prepared: withWorker(prepared, { lease, ...waiter.worker }),
       settle: (reply) => waiter.settle(!reply ? 'unknown' : reply.worker_lease === lease ? 'granted' : 'unused', held),
     };
   }
