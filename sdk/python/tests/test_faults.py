@@ -18,6 +18,11 @@ class Spoiler(BaseHTTPRequestHandler):
     """Each fault takes the server's JSON, and gives LOST or a status, a body and headers."""
 
     def do_POST(self):
+        if self.server.silences:
+            self.server.silenced.append(self.path)
+            self.server.silences -= 1
+            self.rfile.read()  # Until the client hangs up.
+            return
         headers = {name: self.headers[name] for name in ("authorization", "idempotency-key") if name in self.headers}
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
         real = self.server.upstream.request(self.command, self.path, content=body, headers=headers)
@@ -44,6 +49,7 @@ def proxy(server):
         httpx.Client(base_url=server.url, timeout=60) as upstream,
     ):
         proxy.upstream, proxy.faults, proxy.keys = upstream, [], []
+        proxy.silences, proxy.silenced = 0, []
         threading.Thread(target=proxy.serve_forever, args=[0.01], daemon=True).start()
         url, token = f"http://127.0.0.1:{proxy.server_port}", server.token("agent", "triage")
         with (
@@ -59,6 +65,14 @@ def test_a_command_whose_answer_is_lost_takes_effect_once(proxy, task_id):
     action = {"name": "refund", "category": "spend_money", "args": {"amount": 10}}
     assert [proxy.patient.check(task_id=task_id, action=action).proceed for _ in range(2)] == [True, False]
     assert len(set(proxy.keys[:3])) == 1
+
+
+def test_after_a_silence_a_call_waits_until_the_server_is_heard_again(proxy, question, monkeypatch):
+    monkeypatch.setattr("passdown._http.SILENCE_SECONDS", 2)
+    monkeypatch.setattr("passdown._http.ASK_AGAIN_SECONDS", 0.05)
+    proxy.silences = 3
+    assert not proxy.patient.request(**question).terminal
+    assert proxy.silenced == ["/v1/handoffs", "/healthz", "/healthz"]
 
 
 def test_a_refusal_for_rate_is_tried_again_under_a_new_key(proxy, question):

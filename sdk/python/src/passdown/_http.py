@@ -23,6 +23,8 @@ WAIT_SECONDS = 8
 """How long the server is asked to hold a call. It is short, so that silence soon means a dead connection."""
 SILENCE_SECONDS = 12
 PATIENT_SILENCE_SECONDS = 60
+ASK_AGAIN_SECONDS = 1.5
+"""After a silence, how often a new connection asks whether the server is back."""
 LARGE_CALLS_AT_ONCE = 2
 """A gateway takes no more from one caller. Others would wait there, run out of time and be sent again."""
 
@@ -89,6 +91,8 @@ class Connection:
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=20),
         )
         self._large_calls = asyncio.Semaphore(LARGE_CALLS_AT_ONCE)
+        self._in_doubt = False
+        self._asking: asyncio.Task[httpx.RequestError | None] | None = None
 
     async def send(
         self, path: str, body: bytes | None, headers: Mapping[str, str], *, stream: bool = False
@@ -99,18 +103,49 @@ class Connection:
         method = "GET" if body is None else "POST"
         request = self._client.build_request(method, path, content=body, headers=headers, timeout=timeout)
         try:
+            if self._in_doubt:
+                await self._until_heard()
             async with self._large_calls if large else nullcontext():
                 response = await self._client.send(request, stream=stream)
             if response.is_success:
                 return response
             await response.aread()
         except httpx.RequestError as error:
+            self._in_doubt |= isinstance(error, httpx.TimeoutException)
             host = self._client.base_url.netloc.decode()
             message = f"Cannot reach Passdown at {host}: {str(error) or type(error).__name__}"
             raise PassdownError("unavailable", message, {"retryable": not _is_tls_fault(error)}) from error
         raise _error_of(response)
 
+    async def _until_heard(self) -> None:
+        """A call that is sent while the network is still cut would wait out a whole silence more."""
+        if self._asking is None or self._asking.done():
+            self._asking = asyncio.create_task(self._ask())
+        if failure := await asyncio.shield(self._asking):
+            raise failure
+
+    async def _ask(self) -> httpx.RequestError | None:
+        """Any answer will do. Each question stays open beside the later ones, so a slow server is heard too."""
+        asked: list[asyncio.Task[httpx.Response]] = []
+        try:
+            while self._in_doubt:
+                asked.append(asyncio.create_task(self._client.get("/healthz", timeout=SILENCE_SECONDS)))
+                ended, _ = await asyncio.wait(asked, timeout=ASK_AGAIN_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+                for question in ended:
+                    question.result()
+                    self._in_doubt = False
+        except httpx.RequestError as error:
+            return error
+        finally:
+            for question in asked:
+                question.cancel()
+            await asyncio.gather(*asked, return_exceptions=True)
+        return None
+
     async def close(self) -> None:
+        if self._asking:
+            self._asking.cancel()
+            await asyncio.wait([self._asking])
         await self._client.aclose()
 
 
