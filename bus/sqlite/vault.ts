@@ -10,7 +10,6 @@ import {
   KIND,
   type Found,
   type Header,
-  type Item,
   type Rewrapped,
   type ScopePart,
   type ScopeWrite,
@@ -19,6 +18,8 @@ import {
 } from '../vault/storage.ts';
 import { DamageAlarm, isDamage, REMEDY } from './damage.ts';
 import { Bulk, closeDatabase, emptyJournal, openDatabase, transaction, type Sqlite, type Value } from './database.ts';
+import { partsAfter, type DumpPlace } from './vault-dump.ts';
+import { bufferOf, scopeFrom } from './vault-rows.ts';
 
 // When SQLite moves rows between pages it can leave copies behind, even with secure_delete. So a row of `scopes` is
 // never deleted and never changes its size: it stays where it was appended, and erasing overwrites the key's one copy.
@@ -44,24 +45,11 @@ const SMALL_COMMIT_BYTES = 32 * 1024;
 /** Long jobs are done in steps of this many rows, between which other calls run. */
 const SWEEP_ROWS = 200;
 const SCAN_ROWS = 5000;
-const DUMP_ROWS = 1000;
-const DUMP_BYTES = 4 * 1024 * 1024;
-
-type DumpPlace = [scopeId: number, digest: string];
 
 const sync = promisify(fdatasync);
 
 function flat(addresses: ContentAddress[]): string[] {
   return addresses.flatMap(({ scope, digest }) => [scope, digest]);
-}
-
-function scopeFrom([scope, task_id, partition]: [string, string, number, ...unknown[]]): Scope {
-  return { scope, task_id, partition };
-}
-
-/** libsql gives a blob as a Buffer or as an ArrayBuffer, by the call. */
-function bufferOf(blob: ArrayBuffer | Buffer): Buffer {
-  return Buffer.isBuffer(blob) ? blob : Buffer.from(blob);
 }
 
 /** The vault's rows in one file, for one process. Like the log, it syncs its journal beside the event loop. */
@@ -272,47 +260,10 @@ export class SqliteVault implements VaultStorage, VaultSource {
   async *dump(): AsyncGenerator<ScopePart[]> {
     for (let after: DumpPlace | undefined = [0, '']; after;) {
       const from: DumpPlace = after;
-      const { parts, last } = await this.#inTurn(() => this.#partsAfter(from));
+      const { parts, last } = await this.#inTurn(() => partsAfter(this.#open().db, from));
       if (last) yield parts;
       after = last;
     }
-  }
-
-  #partsAfter([afterId, afterDigest]: DumpPlace): { parts: ScopePart[]; last?: DumpPlace } {
-    // A scope with no items is one row, with an empty digest. The sizes come first, so that no more is read than fits.
-    const rows = this.#all<[number, string, number]>(
-      `SELECT id, ifnull(digest, ''), ifnull(length(bytes), 0) FROM scopes LEFT JOIN items ON scope_id = id
-       WHERE id >= ?1 AND (id > ?1 OR digest > ?2) ORDER BY id, digest LIMIT ${DUMP_ROWS}`,
-      afterId,
-      afterDigest,
-    );
-    let room = DUMP_BYTES;
-    const fitting = rows.filter(([, , bytes], index) => (room -= bytes) >= 0 || index === 0);
-    const last = fitting.at(-1);
-    if (!last) return { parts: [] };
-    const parts = new Map<number, ScopePart>();
-    const scopes = this.#bulk(
-      `SELECT scope, task_id, part, id, written_ms, iif(erased, NULL, key),
-         (SELECT json_group_array(subject) FROM subjects WHERE scope_id = id) FROM scopes WHERE id IN (VALUES ROWS)`,
-      1,
-    ).all<[string, string, number, number, number, ArrayBuffer | null, string]>([
-      ...new Set(fitting.map(([id]) => id)),
-    ]);
-    for (const row of scopes) {
-      const [, , , id, writtenMs, key, about] = row;
-      const subjects = JSON.parse(about) as string[];
-      parts.set(id, { ...scopeFrom(row), writtenMs, key: key && bufferOf(key), subjects, items: [] });
-    }
-    const items = this.#bulk(
-      `SELECT scope_id, digest, kind, count, unlogged_ms, bytes FROM (VALUES ROWS)
-       CROSS JOIN items ON scope_id = column1 AND digest = column2`,
-      2,
-    ).all<[number, string, Item['kind'], number, number | null, ArrayBuffer]>(
-      fitting.flatMap(([id, digest]) => [id, digest]),
-    );
-    for (const [id, digest, kind, count, unloggedMs, bytes] of items)
-      parts.get(id)?.items.push({ digest, kind, count, unloggedMs, bytes: bufferOf(bytes) });
-    return { parts: [...parts.values()], last: [last[0], last[1]] };
   }
 
   async close(): Promise<void> {
