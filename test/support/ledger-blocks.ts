@@ -4,7 +4,7 @@ import { brotliDecompressSync } from 'node:zlib';
 import Database from 'libsql';
 import { packBlocks } from '../../services/ledger/blocks.ts';
 
-const textOf = ([packed]) => brotliDecompressSync(Buffer.from(packed)).toString('latin1');
+const bytesOf = ([packed]) => brotliDecompressSync(Buffer.from(packed));
 
 function query(file, sql, values = []) {
   const db = new Database(file);
@@ -19,15 +19,15 @@ function query(file, sql, values = []) {
 
 export const inCatalog = (data, ...asked) => query(join(data, 'ledger', 'catalog.db'), ...asked);
 
-/** What a search of the files' bytes cannot see. */
-export function ledgerText(catalogFile) {
-  return query(catalogFile, 'SELECT packed FROM blocks ORDER BY shard, number').map(textOf).join('');
+/** What a search of the files' bytes cannot see. A chaos run's is longer than a string can be. */
+export function ledgerBytes(catalogFile) {
+  return Buffer.concat(query(catalogFile, 'SELECT packed FROM blocks ORDER BY shard, number').map(bytesOf));
 }
 
 /** A change that leaves the block's checksum right. */
 export async function rewriteFirstBlock(data, from, to) {
   const where = 'WHERE shard = 0 AND number = 0';
-  const text = textOf(inCatalog(data, `SELECT packed FROM blocks ${where}`)[0]);
+  const text = bytesOf(inCatalog(data, `SELECT packed FROM blocks ${where}`)[0]).toString('latin1');
   const [{ checksum, packed }] = await packBlocks(Buffer.from(text.replace(from, to), 'latin1'), 0);
   inCatalog(data, `UPDATE blocks SET checksum = ?, packed = ? ${where}`, [checksum, packed]);
 }

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Redis } from 'ioredis';
 import { recordsOf } from './kcat.ts';
-import { ledgerText } from './ledger-blocks.ts';
+import { ledgerBytes } from './ledger-blocks.ts';
 
 export function filesIn(folder) {
   return readdirSync(folder, { recursive: true, withFileTypes: true })
@@ -41,7 +41,7 @@ export async function emptyRedis(site) {
 export async function everythingKept(site, topics = ['commands', 'events']) {
   const kept = Object.fromEntries(filesIn(site.data).map((file) => [file, readFileSync(file, 'latin1')]));
   kept.logs = site.logs();
-  for (const file of Object.keys(kept)) if (file.endsWith('catalog.db')) kept[`${file} unpacked`] = ledgerText(file);
+  for (const file of Object.keys(kept)) if (file.endsWith('catalog.db')) kept[`${file} unpacked`] = ledgerBytes(file);
   if (!site.cluster) return kept;
   for (const topic of topics) kept[topic] = JSON.stringify(await recordsOf(site, topic));
   return { ...kept, redis: await redisText(site) };
