@@ -18,7 +18,8 @@ export function requireNotDeparted(notes: InstallationNote[], data: string): voi
   const command = `passdown migrate --from ${data}`;
   throw new Fatal(
     departure.state === 'finished'
-      ? `${data} was moved to ${departure.to} by \`passdown migrate\`, and serves no more. Give that cluster's settings`
+      ? `${data} was moved to ${departure.to} by \`passdown migrate\`, and serves no more. Give that cluster's ` +
+          `settings and this folder's keys, which \`${command}\` lists again`
       : `${data} is being moved to ${departure.to}. To finish, run \`${command}\` again with that cluster's ` +
           `settings. To serve from this folder instead, run \`${command} --undo\``,
   );

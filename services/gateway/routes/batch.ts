@@ -21,7 +21,10 @@ function pairsOf(bytes: Buffer): [head: Buffer, body: Buffer][] {
   let at = 0;
   const line = (): Buffer => {
     if (at >= bytes.length)
-      throw new PassdownError('invalid_request', 'Each call takes two lines: itself and its body');
+      throw new PassdownError(
+        'invalid_request',
+        'Each call takes two lines: itself and its body. With curl use --data-binary, because -d drops line breaks',
+      );
     const found = bytes.indexOf(NEWLINE, at);
     const end = found < 0 ? bytes.length : found;
     return bytes.subarray(at, (at = end + 1) - 1);
