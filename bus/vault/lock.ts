@@ -95,7 +95,7 @@ export class VaultLock {
       ? fingerprintOfVault(this.#unlocked.hashKey)
       : (recorded ?? (await pin?.record(fingerprint)));
     if (known !== undefined && known !== fingerprint) throw lostVault('not the one that it has used');
-    // SHA-512/256 cannot be extended, so a key in front serves as an HMAC would, at a third of its cost for a short text.
+    // SHA-512/256 resists length extension, so a key in front serves as an HMAC would, in one call.
     const prefix = hashKey.toString('hex');
     const keyedHash: KeyedHash = (purpose, text) => hash('sha512-256', `${prefix}${purpose}\n${text}`);
     return (this.#unlocked = { header, keyring, hashKey, keyedHash });

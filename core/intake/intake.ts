@@ -108,14 +108,9 @@ function screenBody(policy: Policy, { type, actor }: Submission, body: object, s
   const settings = settingsFor(policy, actor, body);
   if (!seals || settings.pii !== 'reject') return screen(settings, body);
   screen({ ...settings, pii: 'allow' }, body);
+  const kept = replaceContents(type, body, () => '');
   // A refusal of an answer names the form's fields.
-  screen(
-    settings,
-    merged(
-      replaceContents(type, body, () => ''),
-      { answer_schema: fieldOrderOf(body) },
-    ),
-  );
+  screen(settings, merged(kept, { answer_schema: fieldOrderOf(body) }));
 }
 
 /**
