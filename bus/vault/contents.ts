@@ -55,9 +55,9 @@ export class Contents {
   /** Keeps what `work` gives, unless something was erased meanwhile. */
   async keeping(work: () => Promise<Readings>): Promise<Readings> {
     const before = this.#erasures;
+    const until = this.#runtime.monotonic() + CACHE_MS;
     const readings = await work();
     if (before !== this.#erasures) return readings;
-    const until = this.#runtime.monotonic() + CACHE_MS;
     for (const [pointer, content] of readings)
       if (typeof content === 'object') this.#cache.set(pointer, { content, until });
     return readings;

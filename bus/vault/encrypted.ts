@@ -30,8 +30,8 @@ export class EncryptedVault implements Vault {
     return (await this.lock.unlocked()).keyedHash;
   }
 
-  async put({ scope, task_id, partition, subjects, contents }: VaultWrite): Promise<void> {
-    await this.#items.write({ scope, task_id, partition, subjects, items: rowsOf(contents) });
+  async put({ scope, task_id, partition, subjects, contents }: VaultWrite): Promise<'written' | 'erased'> {
+    return this.#items.write({ scope, task_id, partition, subjects, items: rowsOf(contents) });
   }
 
   async get(pointers: string[]): Promise<Reading[]> {

@@ -74,7 +74,7 @@ export interface Vault extends Closable {
    * Resolves once all of it is durable. Calls that are made together share a commit. A write to an erased scope is
    * dropped, also when it races with the erasure. A value that is there already stays as it is.
    */
-  put(write: VaultWrite): Promise<void>;
+  put(write: VaultWrite): Promise<'written' | 'erased'>;
   /** In the order of the pointers. */
   get(pointers: string[]): Promise<Reading[]>;
   progress(partition: number): Promise<string | undefined>;

@@ -90,7 +90,9 @@ export class Sealer {
 
   async store(write: VaultWrite | undefined): Promise<void> {
     if (!write) return;
-    await this.#bus.contents.keeping(() => this.vault.put(write).then(() => new Map(write.contents)));
+    await this.#bus.contents.keeping(
+      async () => new Map((await this.vault.put(write)) === 'written' ? write.contents : []),
+    );
   }
 
   /** Where what is sent for a task now belongs. */

@@ -37,7 +37,7 @@ function withHandoff(scenario) {
     const body = aRequest({ task_id: 't', subjects: ['customer://7'] });
     const { request_id } = await service.submit({ type: 'handoff.request', actor: SOURCE, body });
     const cancel = () => service.submit({ type: 'handoff.cancel', actor: SOURCE, request_id, body: {} });
-    await scenario({ world, bus, service, cancel });
+    await scenario({ world, bus, service, cancel, body });
   };
   return world.clock.run(run(), 100_000);
 }
@@ -85,4 +85,25 @@ test('a value reads the same all through one command, though the vault fails hal
 test('a request that names subjects needs version 2, also without a vault', () => {
   const body = aRequest({ subjects: ['customer://7'] });
   expect(versionNeededBy({ type: 'handoff.request', actor: SOURCE, body })).toBe(2);
+});
+
+test('a repeat that was taken in before an erasure, and stored after it, brings nothing back', () =>
+  withHandoff(async ({ bus, service, cancel, body }) => {
+    const { policy } = await bus.inForce.policy();
+    const { command, write } = await service.sealer.admit({ type: 'handoff.request', actor: SOURCE, body }, policy);
+    await cancel();
+    await new Custodian(bus, service.sealer, true).erase(ADMIN, { task_id: 't' });
+    await service.sealer.store(write);
+    expect(await bus.contents.open(command.body.context.summary)).toBe('[erased]');
+  }));
+
+test('a value is kept for 10 s from when it was asked for, however late the vault answers', async () => {
+  const pointer = `sealed:${'0'.repeat(24)}:${'a'.repeat(64)}`;
+  const readings = [{ salt: '', text: '"word"' }, 'erased'];
+  let nowMs = 0;
+  const vault = { get: async () => ((nowMs += 6000), [readings.shift()]) };
+  const contents = new Contents(vault, { monotonic: () => nowMs }, { on() {} });
+  expect(await contents.open(pointer)).toBe('word');
+  nowMs += 6000;
+  expect(await contents.open(pointer)).toBe('[erased]');
 });

@@ -111,7 +111,7 @@ describe('with a server of its own', () => {
     const reason = { code: 'unavailable', message: 'The vault cannot be reached: no answer in time' };
     expect(calls).toMatchObject([{ reason }, { reason }, { reason }]);
     proxy.heal();
-    await expect.poll(() => vault.put(during).then(() => 'written')).toBe('written');
+    await expect.poll(() => vault.put(during)).toBe('written');
     expect(await vault.get([...before.pointers, ...during.pointers])).toEqual([...before.readings, ...during.readings]);
     await expect.poll(proxy.silenced).toBe(0);
   });

@@ -141,7 +141,11 @@ export function vaultContract(create) {
       const erased = [scopeFor('gone'), scopeFor('late'), scopeFor('gone')];
       await Promise.all([vault.put(writeOf('gone', ['racing'])), settle(vault, { logged: gone.pointers, erased })]);
       await settle(vault, { erased });
-      await Promise.all([vault.put(gone), vault.put(late)]);
+      expect(await Promise.all([vault.put(gone), vault.put(late), vault.put(kept)])).toEqual([
+        'erased',
+        'erased',
+        'written',
+      ]);
       await expect(upload('gone', Buffer.from('file'))).rejects.toMatchObject({ code: 'erased' });
       expect(await sql('SELECT digest FROM items')).toHaveLength(1);
       expect(await vault.get([gone, late, kept].flatMap((w) => w.pointers))).toEqual([

@@ -38,11 +38,12 @@ export class MemoryVault {
 
   async put({ subjects, contents, ...place }) {
     for (const [pointer, content] of contents) this.ever.set(pointer, content);
-    if (this.emptiedAtMs.has(place.scope)) return;
+    if (this.emptiedAtMs.has(place.scope)) return 'erased';
     const own = this.#of(place);
     own.writtenMs = this.#now();
     own.subjects = [...new Set([...own.subjects, ...subjects])];
     for (const [pointer, content] of contents) own.contents.set(pointer, { ...content, putMs: own.writtenMs });
+    return 'written';
   }
 
   async get(pointers) {
