@@ -39,11 +39,12 @@ function agentRecords({ observed, outboxRecords, histories, decisions }) {
     for (const { error } of replies.filter(({ error }) => !error || (decision && !error.retryable))) {
       // Contents cannot be sealed for a handoff that is not there yet. docs/promises.md states this limit.
       if (error?.code === 'not_found' && decision?.command.sealed) continue;
-      // It also states that a request that was taken in sealed, and then again unsealed, conflicts with itself.
-      const isUnsealedRepeat = ({ command, reply }) =>
-        command.reply_on_topic?.command_id === command_id && !command.sealed && reply.error?.code === error.code;
-      if (error?.code === 'idempotency_conflict' && decision?.command.sealed && decisions.some(isUnsealedRepeat))
-        continue;
+      // It also states that a record that is taken in once sealed and once unsealed is two commands, each with its reply.
+      const isOtherForm = ({ command, reply }) =>
+        command.reply_on_topic?.command_id === command_id &&
+        !command.sealed !== !decision.command.sealed &&
+        reply.error?.code === error?.code;
+      if (decision && decisions.some(isOtherForm)) continue;
       ensure(decision && decision.reply.error?.code === error?.code, `${command_id} got a reply that did not win`);
     }
   }

@@ -28,9 +28,15 @@ function sealedHandoffs({ decisions }) {
 const covers = ({ task_id, subject }, handoff) =>
   task_id === handoff.task_id || (subject !== undefined && handoff.body.subjects?.includes(subject));
 
-export function noFreeContentIsKept({ vault, observed, storeStaleFromMs }) {
+/** A router's first file replaces what an admin applied before it, as docs/policy.md says. That can turn the vault off. */
+function firstFileTurnedItOff([{ decisions }]) {
+  const applied = decisions.filter(({ events }) => ofType(events, 'policy.changed').length > 0);
+  return applied.some(({ command: { body } }, index) => index > 0 && body.at_start && !body.policy.vault);
+}
+
+export function noFreeContentIsKept({ vault, observed, storeStaleFromMs, partitions }) {
   // A store that goes back can show a gateway the policy from before the vault.
-  if (!vault || (vault.onFromMs > 0 && storeStaleFromMs < Infinity)) return;
+  if (!vault || (vault.onFromMs > 0 && storeStaleFromMs < Infinity) || firstFileTurnedItOff(partitions)) return;
   const sent = [...observed.commands, ...observed.records];
   const early = sent.filter(({ firstSentMs }) => firstSentMs <= vault.onFromMs + POLICY_LAG_MS);
   const excused = new Set(early.flatMap(({ body }) => freeTextsOf(body)));
