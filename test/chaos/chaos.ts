@@ -165,7 +165,8 @@ export async function chaos(options: ChaosOptions) {
     const stories = [...load.stories.values()];
     if (options.vault) await readBack(load.callers, stories);
     await load.stop();
-    const strays = options.vault ? await strayContents(fleet, stack?.postgres) : [];
+    const unsearched = ({ message }: Error): string[] => [`The search for stray contents failed: ${message}`];
+    const strays = options.vault ? await strayContents(fleet, stack?.postgres).catch(unsearched) : [];
     options.say?.('Checking the ledger');
     const { tasks, failures, ledger } = await audit(fleet);
     const lateMs = [...tasks.values()].flatMap((task) => task.lateMs).sort((a, b) => a - b);

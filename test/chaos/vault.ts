@@ -19,6 +19,8 @@ const HOLD_EVERY = 47;
 /** How long a gateway that missed the news of an erasure may still show what it had read. */
 const CACHE_MS = 10_000;
 const READS_AT_ONCE = 50;
+/** Of the tasks that the admin left alone. The export opens the contents of all. */
+const READ_EVERY = 23;
 const PREFIX = 'passdown.';
 
 export interface Shown {
@@ -37,7 +39,7 @@ export interface Custody {
   held?: boolean;
   /** `acknowledged`, or the code of the refusal. */
   erasure?: string;
-  /** At the end of the run. */
+  /** At the end of the run, if it was read back. */
   last?: Shown;
 }
 
@@ -85,7 +87,7 @@ export async function actAsAdmin(callers: Callers, index: number, task_id: strin
 
 export async function readBack(callers: Callers, stories: { request_id?: string; custody?: Custody }[]): Promise<void> {
   await sleep(CACHE_MS);
-  const left = stories.filter(({ custody }) => custody);
+  const left = stories.filter(({ custody }, index) => custody && (custody.erasure || index % READ_EVERY === 0));
   const reader = async (): Promise<void> => {
     for (let story; (story = left.pop());) {
       const { request_id, custody } = story;

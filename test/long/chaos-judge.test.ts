@@ -12,9 +12,12 @@ function verdict({ story = {}, recorded = {}, answers = ['r'], calls = 1 }) {
 
 const SHOWN = { title: 'T', rationale: 'r', erased: false, hasPointer: false };
 const GONE = { ...SHOWN, title: '[erased]', rationale: '[erased]', erased: true };
-const withVault = (custody) => ({ story: { custody: { title: 'T', first: SHOWN, last: SHOWN, ...custody } } });
+const withVault = (custody, recorded = { title: (custody.last ?? SHOWN).title }) => ({
+  story: { custody: { title: 'T', first: SHOWN, last: SHOWN, ...custody } },
+  recorded,
+});
 
-test.each([{}, { erasure: 'acknowledged', last: GONE }, { held: true, erasure: 'on_hold' }])(
+test.each([{}, { last: undefined }, { erasure: 'acknowledged', last: GONE }, { held: true, erasure: 'on_hold' }])(
   'a sound story with a vault passes: %j',
   (custody) => expect(verdict(withVault(custody))).toBe(''),
 );
@@ -27,7 +30,9 @@ test.each([
   ['was held', withVault({ held: true, erasure: 'acknowledged', last: GONE })],
   ['nobody erased', withVault({ last: GONE })],
   ['still be read', withVault({ erasure: 'acknowledged' })],
-  ['lost an answer', withVault({ last: { ...SHOWN, rationale: 'other' } })],
+  ['nobody erased', withVault({ last: undefined }, { title: '[damaged]' })],
+  ['still be read', withVault({ erasure: 'acknowledged', last: GONE }, { title: 'T' })],
+  ['lost an answer', withVault({}, { title: 'T', endings: [{ ...ENDING, rationale: 'other' }] })],
   ['was lost', { recorded: { ids: [] } }],
   ['made 2 handoffs', { recorded: { ids: ['id', 'id'] } }],
   ['settled twice', { recorded: { endings: [ENDING, ENDING] } }],
