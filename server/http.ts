@@ -91,9 +91,11 @@ export function createHttpServer(options: HttpOptions): FastifyInstance {
   app.setNotFoundHandler((_request, reply) =>
     sendProblem(reply, new PassdownError('not_found', 'There is no such route')),
   );
-  app.setErrorHandler((error: Error & { statusCode?: number }, request, reply) => {
+  app.setErrorHandler((error: Error & { statusCode?: number; code?: string }, request, reply) => {
     if (error instanceof PassdownError) return sendProblem(reply, error);
     if ((error.statusCode ?? 500) < 500) return sendProblem(reply, malformed());
+    // The caller hung up before a stream's first line.
+    if (error.code === 'ERR_STREAM_PREMATURE_CLOSE' && reply.raw.destroyed) return;
     logger.error(
       { request_id: handoffIdOf(request), route: request.routeOptions.url, ...causeOf(error) },
       'request failed',

@@ -95,3 +95,18 @@ test('checks that are made together share a request, and each gets what its own 
   expect(results.map(({ confidence }) => confidence.score)).toEqual(scores);
   await expect.poll(() => site.logs()).toMatch(/"checks":4,.*"msg":"batch"/);
 });
+
+test('a caller who hangs up before the first answer is no error of the server', async () => {
+  const { request_id } = await site.request('a', aRequest());
+  const hangUp = new AbortController();
+  const body = lines([{ type: 'handoff.get', request_id, wait: 30 }, {}]);
+  const headers = { authorization: `Bearer ${site.token('agent:a')}`, 'content-type': 'application/x-ndjson' };
+  const before = site.logs().length;
+  const sent = fetch(`${site.url}/v1/batch`, { method: 'POST', headers, body, signal: hangUp.signal }).catch(() => {});
+  await site.request('a', aRequest());
+  hangUp.abort();
+  await sent;
+  const { request_id: later } = await site.request('a', aRequest());
+  await expect.poll(() => site.logs()).toContain(later);
+  expect(site.logs().slice(before)).not.toContain('request failed');
+});
