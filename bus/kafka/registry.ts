@@ -67,9 +67,7 @@ export class ConfluentRegistry implements Registry {
       if (status === 401 || /certificate/i.test(message)) throw new Fatal(refusal);
       if ([403, 409, 422].includes(status))
         throw new RefusedSubject(`${refusal}. Mend the subject or its rights`, { cause: error });
-      throw new Error(`The schema registry does not answer (${message}). Bring it back`, {
-        cause: error,
-      });
+      throw new Error(`The schema registry cannot be used (${message}). Bring it back`, { cause: error });
     }
   }
 

@@ -114,7 +114,7 @@ test('a registry that is silent at the start holds only the records that it fram
   const id = await bothAsk(site);
   await expect
     .poll(() => warningsOf(site))
-    .toContainEqual(expect.stringMatching(/^agent\.b: .*registry does not answer/));
+    .toContainEqual(expect.stringMatching(/^agent\.b: .*registry cannot be used/));
   expect(await resultsOfB()).toEqual([]);
   silent = false;
   await expect.poll(resultsOfB).toContain(id);
