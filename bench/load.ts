@@ -16,6 +16,7 @@ export interface Driven {
   trips: number;
   p50_ms: number;
   p99_ms: number;
+  longest_ms: number;
 }
 
 export function quantile(values: readonly number[], share: number): number {
@@ -66,5 +67,6 @@ export async function drive(
     }
     await Promise.all(trips);
   }
-  return { trips: latencies.length, p50_ms: quantile(latencies, 0.5), p99_ms: quantile(latencies, 0.99) };
+  const at = (share: number): number => quantile(latencies, share);
+  return { trips: latencies.length, p50_ms: at(0.5), p99_ms: at(0.99), longest_ms: at(1) };
 }

@@ -9,6 +9,7 @@ import { growth, type Growth } from './growth.ts';
 import { large, type LargeRow } from './large.ts';
 import { policyCosts, type PolicyCosts } from './policy.ts';
 import { scale, type Scale } from './scale.ts';
+import { soak, type Soak } from './soak.ts';
 import { sum } from './usage.ts';
 import { vaultCosts, type VaultCosts } from './vault.ts';
 
@@ -20,6 +21,7 @@ interface Options {
   against?: string;
   only?: BackEnd;
   scale?: 'embedded' | 'kafka';
+  soak?: BackEnd;
   large?: 'embedded' | 'kafka' | 'both';
   vault?: 'embedded' | 'kafka' | 'both';
   count: string;
@@ -37,6 +39,9 @@ const options = new Command('npm run bench --')
   .option('--policy', 'measure a policy of 500 agents and one of 50 (with --quick, 100 and 10)')
   .addOption(
     new Option('--scale <back-end>', 'fill one Passdown up, in place of the comparison').choices(['embedded', 'kafka']),
+  )
+  .addOption(
+    new Option('--soak <back-end>', 'make a million trips (with --quick, 20,000)').choices(['embedded', 'kafka']),
   )
   .addOption(
     new Option('--large [back-end]', 'send handoffs of 3.9 MiB, in place of the comparison')
@@ -108,6 +113,10 @@ function printScale({ stages, ...rest }: Scale): void {
   console.log(tidy(rest));
 }
 
+function printSoak({ parts }: Soak): void {
+  console.table(tidy(parts));
+}
+
 function printPolicyCosts({ by_agents, ...ratios }: PolicyCosts): void {
   console.table(tidy(by_agents));
   console.log(tidy(ratios));
@@ -142,11 +151,12 @@ const backEndsOf = (choice: 'embedded' | 'kafka' | 'both'): ('embedded' | 'kafka
 
 const [quick, count] = [options.quick === true, Number(options.count)];
 if (!Number.isInteger(count) || count < 1) throw new Error('--count must be a whole number of at least 1');
-const { scale: scaled, large: backEnd, vault } = options;
+const { scale: scaled, soak: soaked, large: backEnd, vault } = options;
 if (backEnd) await report((field) => large(field, backEndsOf(backEnd), count, say), printLarge);
 else if (vault) await report((field) => vaultCosts(field, backEndsOf(vault), quick, say), printVaultCosts);
 else if (options.policy) await report((field) => policyCosts(field, quick ? 100 : 500, say), printPolicyCosts);
 else if (scaled) await report((field) => scale(field, scaled, quick, say), printScale);
+else if (soaked) await report((field) => soak(field, soaked, quick ? 20_000 : 1_000_000, say), printSoak);
 else {
   const { against, only } = options;
   const release = against ? resolve(against) : (await releasedBuild()).root;
