@@ -6,6 +6,8 @@ import { storedBytes } from './sizes.ts';
 import { peakMb } from './usage.ts';
 
 const PARTS = 20;
+/** A part ends at its count of trips. This is only for one that has stalled. */
+const PART_MS = 10 * 60_000;
 
 export interface Soak {
   parts: {
@@ -26,7 +28,7 @@ export async function soak(field: Field, name: BackEnd, total: number, say: (ste
   for (let trips = 0; trips < total;) {
     const measured = await contender.measure({
       inFlight: IN_FLIGHT,
-      ms: Number.MAX_SAFE_INTEGER,
+      ms: PART_MS,
       maxTrips: total / PARTS,
     });
     const { per_second, p99_ms, longest_ms } = measured;
