@@ -61,7 +61,7 @@ export function briefing({ received }: Scene): Required<Pick<Told, 'details'>> &
       Summary: summary,
       Facts: facts,
       References: pointers,
-      Attached: files && `${files}, shown on the handoff’s page in the inbox`,
+      Attached: files && `${files}, shown in the inbox and listed in a report’s appendix`,
       'Already tried': tried,
     }),
     trace: Array.isArray(trace) && trace.length > 0 ? trace : undefined,

@@ -34,8 +34,9 @@ function progressLine(): { show(done: number, total: number): void; end(): void 
 
 async function verifyFolder(options: VerifyOptions, folder: string, verifiers: Verifier[]): Promise<void> {
   const { since } = options;
-  const bundle = join(folder, 'evidence.json');
-  if (isFile(bundle) && !existsSync(join(folder, shardName(0)))) throw new UsageError(`For a bundle, give ${bundle}`);
+  // A subject's export is a folder of bundles.
+  const bundle = [folder, join(folder, 'task-1')].map((own) => join(own, 'evidence.json')).find(isFile);
+  if (bundle && !existsSync(join(folder, shardName(0)))) throw new UsageError(`For a bundle, give ${bundle}`);
   if (options.report !== undefined) throw new UsageError('--report is for an evidence bundle, and this is a folder');
   const progress = progressLine();
   const verified = await verifyExport(folder, verifiers, { since, onProgress: progress.show }).finally(progress.end);

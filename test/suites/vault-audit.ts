@@ -139,6 +139,8 @@ export function vaultAuditSuite(cluster = undefined) {
     expect([pointersOf(report), site.logs().includes('Byron')]).toEqual([[], false]);
     const { contents } = await run(['ledger', 'verify', tasks[0].bundle, '--key', key, '--json']);
     expect(contents).toMatchObject({ erased: 0, missing: 0 });
+    const whole = await site.cli('auditor', ['ledger', 'verify', at('ada'), '--key', key]);
+    expect(whole).toMatchObject({ code: 2, stderr: expect.stringContaining(tasks[0].bundle) });
     const changed = JSON.parse(readFileSync(tasks[0].bundle, 'utf8').replace('Byron called', 'Byron phoned'));
     expect(() => verifyEvidence(changed, key)).toThrow(/contents\[\d+\] does not match its pointer/);
   });
