@@ -78,9 +78,11 @@ export class Installation {
     return (await response.json()) as T;
   }
 
-  /** Resolves once the ledger has made durable, and signed, everything that was acknowledged. */
-  async ledgerCaughtUp(): Promise<void> {
-    await this.get('/v1/ledger/checkpoints');
+  /** Resolves once the ledger has made durable, and signed, everything that was acknowledged. Each try waits 30 s. */
+  async ledgerCaughtUp(tries = 1): Promise<void> {
+    await this.get('/v1/ledger/checkpoints').catch((error: Error) =>
+      tries > 1 ? this.ledgerCaughtUp(tries - 1) : Promise.reject(error),
+    );
   }
 
   async halt(): Promise<void> {

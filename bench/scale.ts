@@ -13,11 +13,14 @@ import { cpuMs, peakMb } from './usage.ts';
 const WARM_UP_MS = 10_000;
 const BUSY_MS = 3000;
 const IDLE_MS = 10_000;
+const LEDGER_TRIES = 10;
 
 interface Stage {
   open: number;
   /** When the stage began. */
   closed: number;
+  /** From the end of the filling until the ledger held all of it. */
+  ledger_catch_up_ms: number;
   trips_per_second: number;
   services_peak_mb: number;
   restart_ms: number;
@@ -79,9 +82,11 @@ export async function scale(
     say(`${count} ${which} handoffs`);
     await addHandoffs(client, which, count - held[which]);
     held[which] = Math.max(count, held[which]);
-    await installation.ledgerCaughtUp();
+    const filled = performance.now();
+    await installation.ledgerCaughtUp(LEDGER_TRIES);
+    const ledger_catch_up_ms = performance.now() - filled;
     await busy(WARM_UP_MS / 2);
-    const measured = { ...held, trips_per_second: await thrice(() => busy(BUSY_MS)) };
+    const measured = { ...held, ledger_catch_up_ms, trips_per_second: await thrice(() => busy(BUSY_MS)) };
     const services_peak_mb = peakMb(installation.pid);
     const restart_ms = await thrice(() => restartMs(installation));
     return { ...measured, services_peak_mb, restart_ms };
