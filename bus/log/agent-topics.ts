@@ -7,7 +7,7 @@ import type { Bus } from '../bus.ts';
 import type { Registry, TopicState } from '../ports.ts';
 import { appendAll } from './batches.ts';
 import { frame } from './framing.ts';
-import { recordText } from './record-text.ts';
+import { fitsInRecord, recordText } from './record-text.ts';
 import { Subjects } from './subjects.ts';
 import { TopicFaults } from './topic-faults.ts';
 import { agentTopic, requireTopics, TOPIC, undeliveredTopic } from './topics.ts';
@@ -18,13 +18,19 @@ const subjectOf = (agent: string): { topic: string; agent: string } => ({ topic:
 /** A record with its pointers, which is text already if it has waited on `undelivered`. */
 type Unopened = AgentRecord | AgentText;
 
-/** Consecutive records whose contents fit in one batch, and at least one. */
-function* inOpenableGroups(records: Unopened[]): Generator<[record: Unopened, sealed: boolean][]> {
-  let [group, bytes]: [[Unopened, boolean][], number] = [[], 0];
+/** A record's text, or how to get it from the vault. `bytes` is about its size. */
+interface Opening {
+  bytes: number;
+  open(): AgentText | Promise<AgentText>;
+}
+
+/** Consecutive records that fit in one batch, and at least one. */
+function* inOpenableGroups(records: Unopened[], openingOf: (record: Unopened) => Opening): Generator<Opening[]> {
+  let [group, bytes]: [Opening[], number] = [[], 0];
   for (const record of records) {
-    const behind = bytesBehind(record);
-    group.push([record, behind > 0]);
-    if ((bytes += behind) < MAX_BATCH_BYTES) continue;
+    const opening = openingOf(record);
+    group.push(opening);
+    if ((bytes += opening.bytes) < MAX_BATCH_BYTES) continue;
     yield group;
     [group, bytes] = [[], 0];
   }
@@ -121,10 +127,10 @@ export class AgentTopics {
     if (!this.isReady(policy, agent)) throw new Error('The topic is not ready');
     const { partitions } = this.#states.get(agent) as TopicState;
     const schemaId = this.#isFramed(policy, agent) ? this.#subjects?.idOf(topic) : undefined;
-    for (const group of inOpenableGroups(records)) {
+    for (const group of inOpenableGroups(records, (record) => this.#openingOf(record))) {
       const outgoing = await Promise.all(
-        group.map(async ([record, sealed]) => {
-          const { key, text } = sealed ? await this.#withContents(record) : this.#textOf(record);
+        group.map(async ({ open }) => {
+          const { key, text } = await open();
           return { key, value: frame(schemaId, text) };
         }),
       );
@@ -136,6 +142,19 @@ export class AgentTopics {
   }
 
   /** A record is opened only here, so it waits on `undelivered` with its pointers, also while the vault is away. */
+  #openingOf(own: Unopened): Opening {
+    const atHand = 'text' in own ? undefined : this.#atHand(own);
+    if (atHand) return { bytes: atHand.text.length, open: () => atHand };
+    const bytes = bytesBehind(own);
+    return { bytes, open: () => (bytes > 0 ? this.#withContents(own) : this.#textOf(own)) };
+  }
+
+  #atHand(record: AgentRecord): AgentText | undefined {
+    const text = this.#bus.contents.agentJson(record, (own) => this.#textOf(own).text);
+    const fits = text !== undefined && fitsInRecord(text, recordLimitOf(this.#bus.installation));
+    return fits ? { key: record.request_id, text } : undefined;
+  }
+
   async #withContents(own: Unopened): Promise<AgentText> {
     return this.#textOf(
       await this.#bus.contents.agentRecord('text' in own ? (JSON.parse(own.text) as AgentRecord) : own),

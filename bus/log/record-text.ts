@@ -12,16 +12,21 @@ function withoutContexts({ signoffs, contacts, pointers, answer_context, hops, .
   return { ...rest, hops: hops.map(({ context, ...hop }) => hop) };
 }
 
+/** A sixteenth of the limit is left for framing. */
+export function fitsInRecord(text: string, maxRecordBytes: number): boolean {
+  const room = maxRecordBytes - maxRecordBytes / 16;
+  return text.length * 3 < room || Buffer.byteLength(text) < room;
+}
+
 /**
  * A record that the broker refused could never be delivered, so one that is too large goes without some parts. They can
- * still be read over HTTP. A sixteenth of the limit is left for framing.
+ * still be read over HTTP.
  */
 export function recordText(record: AgentRecord, maxRecordBytes: number): string {
-  const room = maxRecordBytes - maxRecordBytes / 16;
   let text = JSON.stringify(record);
   let { handoff } = record;
   for (const trim of [withoutCopies, withoutContexts]) {
-    if (!handoff || text.length * 3 < room || Buffer.byteLength(text) < room) break;
+    if (!handoff || fitsInRecord(text, maxRecordBytes)) break;
     handoff = trim(handoff);
     text = JSON.stringify({ ...record, handoff });
   }

@@ -1,8 +1,8 @@
 // Reads the vault for a process: calls that are made together share one read, and what was just used is kept a moment.
-import { LRUCache } from 'lru-cache';
 import { merged } from '../../core/engine/merged.ts';
 import { opened, openedCheck, openedView, type Reading, type Readings } from '../../core/vault/open.ts';
-import { pointersOf, type Content } from '../../core/vault/pointers.ts';
+import { openedJson, readyToOpen, type TextOf } from '../../core/vault/open-json.ts';
+import { pointersOf } from '../../core/vault/pointers.ts';
 import { whyUnread } from '../../core/vault/read.ts';
 import type { VaultTables } from '../../core/vault/rows.ts';
 import type { CheckResult } from '../../schemas/checks.ts';
@@ -12,10 +12,10 @@ import type { AgentRecord } from '../../schemas/topics.ts';
 import type { Runtime } from '../runtime.ts';
 import type { Notices } from '../store/notices.ts';
 import type { Vault } from './port.ts';
+import { RecentContents } from './recent-contents.ts';
 import { SharedReads } from './shared-reads.ts';
 
 const CACHE_BYTES = 8 * 1024 * 1024;
-const ENTRY_OVERHEAD_BYTES = 300;
 /** How long a process that missed the news of an erasure can still show what it had just read. */
 const CACHE_MS = 10_000;
 /** After a failed read, the next ones fail at once for this long, so that a silent vault does not hold up deadlines. */
@@ -32,10 +32,7 @@ export type Strictness = 'strict' | 'lenient';
 export class Contents {
   readonly #vault: Vault | undefined;
   readonly #runtime: Runtime;
-  readonly #cache = new LRUCache<string, { content: Content; until: number }>({
-    maxSize: CACHE_BYTES,
-    sizeCalculation: ({ content }) => content.text.length + ENTRY_OVERHEAD_BYTES,
-  });
+  readonly #cache = new RecentContents(CACHE_BYTES);
   readonly #reads = new SharedReads((pointers) => this.keeping(() => this.#get(pointers)));
   #failure: { error: unknown; until: number } | undefined;
   #erasures = 0;
@@ -53,13 +50,14 @@ export class Contents {
   };
 
   /** Keeps what `work` gives, unless something was erased meanwhile. */
-  async keeping(work: () => Promise<Readings>): Promise<Readings> {
+  async keeping<Found extends Iterable<[string, Reading]>>(work: () => Promise<Found>): Promise<Found> {
     const before = this.#erasures;
     const until = this.#runtime.monotonic() + CACHE_MS;
     const readings = await work();
     if (before !== this.#erasures) return readings;
+    const now = this.#runtime.monotonic();
     for (const [pointer, content] of readings)
-      if (typeof content === 'object') this.#cache.set(pointer, { content, until });
+      if (typeof content === 'object') this.#cache.set(pointer, content, now, until);
     return readings;
   }
 
@@ -70,8 +68,8 @@ export class Contents {
     if (this.#vault?.inUse === false) return readings;
     const now = this.#runtime.monotonic();
     const missing = pointersOf(value).filter((pointer) => {
-      const kept = this.#cache.get(pointer);
-      return !(kept && kept.until > now && readings.set(pointer, kept.content));
+      const kept = this.#cache.get(pointer, now);
+      return !(kept && readings.set(pointer, kept));
     });
     if (missing.length === 0) return readings;
     const fetched = await this.#reads.read(missing);
@@ -90,6 +88,22 @@ export class Contents {
 
   async view(view: Handoff, strictness?: Strictness): Promise<Handoff> {
     return openedView(view, await this.read(view, strictness));
+  }
+
+  /** `view`, as JSON. */
+  async viewJson(view: Handoff, strictness?: Strictness): Promise<string> {
+    if (this.#vault?.inUse === false) return JSON.stringify(view);
+    const textOf = this.#atHand();
+    const ready = readyToOpen(view, textOf);
+    return (ready && openedJson(JSON.stringify(ready), textOf)) ?? JSON.stringify(await this.view(view, strictness));
+  }
+
+  /** `agentRecord` as JSON, if that needs no read. `write` gives a record's JSON. */
+  agentJson(record: AgentRecord, write: (record: AgentRecord) => string): string | undefined {
+    // A check quotes only a part of each value.
+    const textOf = record.check ? () => undefined : this.#atHand();
+    const handoff = record.handoff && readyToOpen(record.handoff, textOf);
+    return record.handoff && !handoff ? undefined : openedJson(write(merged(record, { handoff })), textOf);
   }
 
   async check(check: CheckResult): Promise<CheckResult> {
@@ -118,6 +132,11 @@ export class Contents {
     const wanted = pointers.filter((pointer) => !own?.has(pointer));
     const found = await this.read(wanted, 'lenient').catch(() => undefined);
     return pointers.map((pointer) => own?.get(pointer) ?? found?.get(pointer) ?? 'unreachable');
+  }
+
+  #atHand(): TextOf {
+    const now = this.#runtime.monotonic();
+    return (pointer) => this.#cache.get(pointer, now)?.text;
   }
 
   async #get(pointers: string[]): Promise<Readings> {

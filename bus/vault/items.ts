@@ -1,9 +1,9 @@
 // Encrypts items under their scope's own random key, and groups writes into commits.
-import { randomBytes } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import type { ContentAddress } from '../../core/vault/pointers.ts';
 import { PassdownError } from '../../schemas/errors.ts';
+import { fewRandomBytes } from '../random.ts';
 import type { Runtime } from '../runtime.ts';
 import { decrypt, encrypt, KEY_BYTES, wrapperOf } from './keyring.ts';
 import type { Unlocked, VaultLock } from './lock.ts';
@@ -30,7 +30,7 @@ interface ScopeKey {
 }
 
 function newKey({ keyring, header }: Unlocked, scope: string): ScopeKey {
-  const key = randomBytes(KEY_BYTES);
+  const key = fewRandomBytes(KEY_BYTES);
   return { key, wrapped: keyring.wrap(wrapperOf(header.hashKey), scope, key) };
 }
 

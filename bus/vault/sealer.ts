@@ -90,9 +90,7 @@ export class Sealer {
 
   async store(write: VaultWrite | undefined): Promise<void> {
     if (!write) return;
-    await this.#bus.contents.keeping(
-      async () => new Map((await this.vault.put(write)) === 'written' ? write.contents : []),
-    );
+    await this.#bus.contents.keeping(async () => ((await this.vault.put(write)) === 'written' ? write.contents : []));
   }
 
   /** Where what is sent for a task now belongs. */

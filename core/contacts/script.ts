@@ -69,6 +69,13 @@ function menuOf({ text, choices }: Question): string {
   return [sentence(text), ...offers, `Press ${KEY.decline} to decline. Press star to hear this again.`].join(' ');
 }
 
+function isTooLong(question: Question): boolean {
+  // The menu adds fewer characters than this to the question's own, so a short one need not be worded.
+  let atMost = question.text.length + 100;
+  for (const { label, effect = '' } of question.choices) atMost += label.length + effect.length + 50;
+  return atMost > MAX_QUESTION_CHARACTERS && menuOf(question).length > MAX_QUESTION_CHARACTERS;
+}
+
 /** The words that a person hears after pressing the key to listen. */
 export function briefingOf(subject: MessageContent): string {
   const { title, summary } = subject;
@@ -92,5 +99,5 @@ export function whyNotSpeakable({
 }: MessageContent): 'needs_question' | 'too_long' | undefined {
   if (supervised) return undefined;
   if (!question?.choices.every(({ effect }) => effect)) return 'needs_question';
-  return long_question || menuOf(question).length > MAX_QUESTION_CHARACTERS ? 'too_long' : undefined;
+  return long_question || isTooLong(question) ? 'too_long' : undefined;
 }

@@ -25,7 +25,7 @@ import { requireNotSuspended } from '../policy/in-force.ts';
 import { agentOf } from '../policy/lookup.ts';
 import { screen, settingsFor } from '../screen/screen.ts';
 import { attachmentsNamedBy, requireFilesAllowed } from '../vault/attachments.ts';
-import { mayBringContent, replaceContents } from '../vault/fields.ts';
+import { mayBringContent, splitContents } from '../vault/fields.ts';
 import type { Content as SealedContent } from '../vault/pointers.ts';
 import { refusePointers, SealedValues, type Sealing } from '../vault/seal.ts';
 import { refusal, validate } from './faults.ts';
@@ -104,11 +104,10 @@ function addressOf(submission: Submission, body: object, policy: Policy, partiti
 }
 
 /** With a vault, personal data is accepted where it is sealed. Secrets never are, and `pointers_only` still holds. */
-function screenBody(policy: Policy, { type, actor }: Submission, body: object, seals: boolean): void {
+function screenBody(policy: Policy, actor: Actor, body: object, kept: object | undefined): void {
   const settings = settingsFor(policy, actor, body);
-  if (!seals || settings.pii !== 'reject') return screen(settings, body);
+  if (!kept || settings.pii !== 'reject') return screen(settings, body);
   screen({ ...settings, pii: 'allow' }, body);
-  const kept = replaceContents(type, body, () => '');
   // A refusal of an answer names the form's fields.
   screen(settings, merged(kept, { answer_schema: fieldOrderOf(body) }));
 }
@@ -142,16 +141,16 @@ export function intake(
     throw refusal({ path: ['on_behalf_of'], message: `must be ${bound}, to whom this token is bound` }, 'forbidden');
   }
 
-  const seals = policy.vault !== undefined && mayBringContent(type);
-  screenBody(policy, submission, body, seals);
+  const split = policy.vault && mayBringContent(type) ? splitContents(type, body) : undefined;
+  screenBody(policy, actor, body, split?.kept);
   // The Kafka door logs the sender's id with the command, to address the reply.
   if (reply_on_topic) screen(policy, reply_on_topic);
   const { request_id, partition } = addressOf(submission, body, policy, partitions);
 
   // A command that passes validation names its task or its handoff, so only an unknown handoff has no scope.
-  if (seals && !sealing) throw notFound();
-  const values = seals && sealing ? new SealedValues(sealing) : undefined;
-  const { logged = body, salt: sealedSalt } = values?.sealBody(type, body, actor) ?? {};
+  if (split && !sealing) throw notFound();
+  const values = split && sealing && new SealedValues(sealing);
+  const { logged = body, salt: sealedSalt } = (split && values?.sealBody(split, actor)) ?? {};
 
   // Each part is made canonical once, and then serves the salted hash, the content hash and the record.
   const parts = body.context && members(body.context, values?.textOf);

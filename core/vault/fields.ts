@@ -18,7 +18,6 @@ export interface Fields {
   readonly [name: string]: FieldClass;
 }
 
-type Replace = (value: unknown, fieldClass: 'sealed' | 'ordered' | 'compared') => string;
 type FieldsOf<Body> = Record<keyof Body, FieldClass>;
 
 const CONTEXT: FieldsOf<Context> = {
@@ -104,26 +103,47 @@ export const FIELDS: { [Type in PublicCommandType]: FieldsOf<CommandBody<Type>> 
 
 const isFree = (value: unknown): boolean => typeof value === 'string' || (typeof value === 'object' && value !== null);
 
-function mapMembers(value: unknown, change: (member: unknown, name: string) => unknown): object {
-  const copy: Record<string, unknown> = { ...(value as object) };
-  for (const name in copy) copy[name] = change(copy[name], name);
-  return copy;
+type Holder = Record<string, unknown>;
+
+export interface FreeValue {
+  value: unknown;
+  fieldClass: 'sealed' | 'ordered' | 'compared';
+  /** Its place in `kept`. */
+  holder: Holder;
+  key: string;
 }
 
-function replaceIn(value: unknown, fieldClass: FieldClass | undefined, replace: Replace): unknown {
-  if (fieldClass === undefined) throw new Error('A field is not classed for the vault');
-  if (value === undefined || fieldClass === 'kept' || fieldClass === 'permanent') return value;
-  if (fieldClass === 'items') return (value as unknown[]).map((item) => replace(item, 'compared'));
-  if (fieldClass === 'args')
-    return mapMembers(value, (member) => (isFree(member) ? replace(member, 'compared') : member));
-  if (typeof fieldClass === 'string') return replace(value, fieldClass);
-  if (Array.isArray(value)) return value.map((item) => replaceIn(item, fieldClass, replace));
-  return mapMembers(value, (member, name) => replaceIn(member, fieldClass[name], replace));
+export interface SplitBody<Body> {
+  /** A copy of the body, with an empty text in place of each free value. */
+  kept: Body;
+  free: FreeValue[];
 }
 
-/** A valid body, with what `replace` gives in place of each free value. */
-export function replaceContents<Body>(type: PublicCommandType, body: Body, replace: Replace): Body {
-  return replaceIn(body, FIELDS[type], replace) as Body;
+function classOfMember(within: 'items' | 'args' | Fields, holder: Holder, key: string): FieldClass | undefined {
+  if (within === 'items') return 'compared';
+  if (within === 'args') return isFree(holder[key]) ? 'compared' : 'kept';
+  return Array.isArray(holder) ? within : within[key];
+}
+
+function keptOf(whole: unknown, within: 'items' | 'args' | Fields, free: FreeValue[]): Holder {
+  const holder = (Array.isArray(whole) ? whole.slice() : { ...(whole as object) }) as Holder;
+  for (const key of Object.keys(holder)) {
+    const fieldClass = classOfMember(within, holder, key);
+    if (fieldClass === undefined) throw new Error('A field is not classed for the vault');
+    if (fieldClass === 'kept' || fieldClass === 'permanent') continue;
+    const value = holder[key];
+    if (value === undefined) continue;
+    const isOneValue = fieldClass === 'sealed' || fieldClass === 'ordered' || fieldClass === 'compared';
+    if (isOneValue) free.push({ value, fieldClass, holder, key });
+    holder[key] = isOneValue ? '' : keptOf(value, fieldClass, free);
+  }
+  return holder;
+}
+
+/** For a valid body. */
+export function splitContents<Body>(type: PublicCommandType, body: Body): SplitBody<Body> {
+  const free: FreeValue[] = [];
+  return { kept: keptOf(body, FIELDS[type], free) as Body, free };
 }
 
 /** Whether a command of this type can bring free content. */

@@ -43,7 +43,7 @@ export function labelOrId(label: string | undefined, id: string | undefined): st
 }
 
 /** The router hashed its own summary with the pointer in it. Without the salt, nobody checks the words against that. */
-function withoutRouterSalt(hop: Hop): Hop {
+export function withoutRouterSalt(hop: Hop): Hop {
   const { context } = hop;
   const quotes = context && !isSealed(context.salt) && pointersOf(context.summary).length > 0;
   return quotes ? { ...hop, context: { ...context, salt: undefined } } : hop;

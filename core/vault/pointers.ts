@@ -2,10 +2,14 @@
 // is given the value and its salt can check them against the ledger.
 import { hashOf, sha256 } from '../engine/canonical.ts';
 
-/** A pointer may end in the row that its value shares with others, or in the size of a larger value. */
-const POINTERS = /sealed:[0-9a-f]{24}:[0-9a-f]{64}(?::(?:[0-9a-f]{16}|\d{1,5}k))?/g;
+export const POINTER_START = 'sealed:';
+/**
+ * A pointer may end in the row that its value shares with others, or in the size of a larger value. Its parts are hex,
+ * but `\w` matches random digits three times as fast.
+ */
+const POINTERS = /sealed:\w{24}:\w{64}(?::(?:\w{16}|\d{1,5}k))?/g;
 const ONE_POINTER = new RegExp(`^${POINTERS.source}$`);
-const SCOPE_AT = 'sealed:'.length;
+const SCOPE_AT = POINTER_START.length;
 const DIGEST_AT = SCOPE_AT + 25;
 const SHORTEST = DIGEST_AT + 64;
 export const ROW_LENGTH = 16;
@@ -34,8 +38,12 @@ export function scopeOf(taskId: string, erasures: number): string {
   return hashOf([taskId, erasures]).slice(0, 24);
 }
 
-export function pointerTo(scope: string, { salt, text }: Content, sharedRow?: string): string {
-  const bytes = Buffer.byteLength(text);
+export function pointerTo(
+  scope: string,
+  { salt, text }: Content,
+  sharedRow?: string,
+  bytes = Buffer.byteLength(text),
+): string {
   const ending = bytes > SMALL_BYTES ? `:${Math.ceil(bytes / 1024)}k` : sharedRow ? `:${sharedRow}` : '';
   return `sealed:${scope}:${sha256(salt + text)}${ending}`;
 }
@@ -50,7 +58,7 @@ export function addressOf(pointer: string): ContentAddress {
   return { scope: pointer.slice(SCOPE_AT, DIGEST_AT - 1), digest };
 }
 
-const mayHoldPointer = (text: string): boolean => text.length >= SHORTEST && text.includes('sealed:');
+const mayHoldPointer = (text: string): boolean => text.length >= SHORTEST && text.includes(POINTER_START);
 
 export function isSealed(value: unknown): boolean {
   return typeof value === 'string' && ONE_POINTER.test(value);
@@ -59,6 +67,16 @@ export function isSealed(value: unknown): boolean {
 /** The distinct pointers in a text, such as a record's. */
 export function pointersIn(text: string): string[] {
   return mayHoldPointer(text) ? [...new Set(text.match(POINTERS))] : [];
+}
+
+/** At least one pointer for each row that a record's text names. */
+export function rowPointersIn(text: string): string[] {
+  let last: string | undefined;
+  return (text.match(POINTERS) ?? []).filter((pointer) => {
+    if (last !== undefined && pointer.endsWith(last)) return false;
+    last = sharedRowOf(pointer);
+    return true;
+  });
 }
 
 function collect(value: unknown, found: string[]): string[] {

@@ -1,9 +1,8 @@
 // Intake's part of the vault: it swaps a command's free values for pointers, and keeps the values for the vault.
-import type { PublicCommandType } from '../../schemas/commands.ts';
 import { PassdownError } from '../../schemas/errors.ts';
 import type { Principal } from '../../schemas/primitives.ts';
 import { canonical, sha256 } from '../engine/canonical.ts';
-import { replaceContents } from './fields.ts';
+import type { FreeValue, SplitBody } from './fields.ts';
 import { pointersIn, pointerTo, ROW_LENGTH, SMALL_BYTES, type Content } from './pointers.ts';
 
 /** A list or an object counts once, whatever it holds. */
@@ -24,8 +23,9 @@ export interface SealedBody<Body> {
   salt?: { text: string; pointer: string };
 }
 
-interface FreeValue {
+interface Salted {
   content: Content;
+  bytes: number;
   shares: boolean;
 }
 
@@ -63,37 +63,31 @@ export class SealedValues {
 
   /**
    * The body's small values share one row, which costs the vault one cipher and one mark. All here follows from the
-   * body and its sender, so a repeat gets the same pointers.
+   * body and its sender, so a repeat gets the same pointers. They are written into `kept`.
    */
-  sealBody<Body extends { context?: object }>(
-    type: PublicCommandType,
-    body: Body,
-    sender: Principal,
-  ): SealedBody<Body> {
-    const values = this.#freeValuesOf(type, body);
-    const salt = body.context && this.#contextSalt(values, sender);
+  sealBody<Body extends { context?: object }>({ kept, free }: SplitBody<Body>, sender: Principal): SealedBody<Body> {
+    const values = this.#salted(free);
+    refusePointers(JSON.stringify(kept));
+    const salt = kept.context && this.#contextSalt(values, sender);
     const shared = [...values.filter(({ shares }) => shares).map(({ content }) => content), ...(salt ? [salt] : [])];
     const row = shared.length > 1 ? sha256(saltsOf(shared)).slice(0, ROW_LENGTH) : undefined;
-    let next = 0;
-    const logged = replaceContents(type, body, () => {
-      const { content, shares } = values[next++] as FreeValue;
-      const pointer = this.#pointerTo(content, shares ? row : undefined);
-      this.extraBytes += Buffer.byteLength(content.text) - pointer.length - 2;
-      return pointer;
+    free.forEach(({ holder, key }, index) => {
+      const { content, bytes, shares } = values[index] as Salted;
+      const pointer = (holder[key] = this.#pointerTo(content, shares ? row : undefined, bytes));
+      this.extraBytes += bytes - pointer.length - 2;
     });
-    return { logged, salt: salt && { text: JSON.parse(salt.text) as string, pointer: this.#pointerTo(salt, row) } };
+    return { logged: kept, salt: salt && { text: salt.text.slice(1, -1), pointer: this.#pointerTo(salt, row) } };
   }
 
   /** Without the sender in it, another agent could send a guess of the context, and compare the two hashes. */
-  #contextSalt(values: FreeValue[], { kind, id }: Principal): Content {
+  #contextSalt(values: Salted[], { kind, id }: Principal): Content {
     const salts = saltsOf(values.map(({ content }) => content));
     return this.#contentOf(`"${this.#sealing.saltOf(`context ${kind}:${id} ${salts}`)}"`);
   }
 
-  #freeValuesOf(type: PublicCommandType, body: object): FreeValue[] {
-    const values: FreeValue[] = [];
+  #salted(free: FreeValue[]): Salted[] {
     let room = SHARED_ROW_BYTES;
-    const kept = replaceContents(type, body, (value, fieldClass) => {
+    return free.map(({ value, fieldClass }) => {
       const text = fieldClass === 'ordered' ? JSON.stringify(value) : this.textOf(value);
       if (this.#texts.size > MAX_SEALED_VALUES) {
         const message = `A command may hold ${MAX_SEALED_VALUES} separate texts; put many arguments in one list or object`;
@@ -102,11 +96,8 @@ export class SealedValues {
       const bytes = Buffer.byteLength(text);
       const shares = (fieldClass === 'sealed' || fieldClass === 'ordered') && bytes <= Math.min(room, SMALL_BYTES);
       if (shares) room -= bytes;
-      values.push({ content: this.#contentOf(text), shares });
-      return '';
+      return { content: this.#contentOf(text), bytes, shares };
     });
-    refusePointers(JSON.stringify(kept));
-    return values;
   }
 
   #contentOf(text: string): Content {
@@ -114,8 +105,8 @@ export class SealedValues {
     return { salt: this.#sealing.saltOf(text), text };
   }
 
-  #pointerTo(content: Content, sharedRow?: string): string {
-    const pointer = pointerTo(this.#sealing.scope, content, sharedRow);
+  #pointerTo(content: Content, sharedRow?: string, bytes?: number): string {
+    const pointer = pointerTo(this.#sealing.scope, content, sharedRow, bytes);
     this.contents.set(pointer, content);
     return pointer;
   }

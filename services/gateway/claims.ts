@@ -4,13 +4,15 @@ import { INDEX } from '../../core/engine/indexes.ts';
 import { requireNotSuspended } from '../../core/policy/in-force.ts';
 import type { Claims } from '../../schemas/bodies.ts';
 import { PassdownError } from '../../schemas/errors.ts';
-import type { Grant, Handoff } from '../../schemas/handoff.ts';
+import type { Grant } from '../../schemas/handoff.ts';
 import { GIVE_BACK_SECONDS } from '../../schemas/limits.ts';
 import type { Actor } from '../../schemas/primitives.ts';
 import { RECHECK_MS, type HandoffService, type OnGone, type Recheck } from './handoff-service.ts';
 import { MAX_ANSWER_BYTES, Places } from './places.ts';
 import { RecentClaims, type HeldLease } from './recent-claims.ts';
-import { viewsOf } from './views.ts';
+import { viewsOf, type Form, type ViewAs } from './views.ts';
+
+type GrantAs<F extends Form> = Omit<Grant, 'handoff'> & { handoff: ViewAs[F] };
 
 /** Finds work for agents that poll over HTTP. The index is a hint; the claim on the handoff's own partition decides. */
 export class Claimer {
@@ -110,16 +112,17 @@ export class Claimer {
     return leases;
   }
 
-  async grantsOf(who: Actor, leases: HeldLease[]): Promise<Grant[]> {
+  async grantsOf<F extends Form = 'opened'>(who: Actor, leases: HeldLease[], form?: F): Promise<GrantAs<F>[]> {
     if (leases.length === 0) return [];
     const { bus } = this.#handoffService;
     // A row that has just been claimed is there, and its holder is a party.
     const outlines = (await bus.rows.outlines(leases.map(([id]) => id))) as HandoffOutline[];
-    const views = await viewsOf(bus, outlines, { who, policy: await this.#handoffService.policy(), detail: 'full' });
+    const policy = await this.#handoffService.policy();
+    const views = await viewsOf(bus, outlines, { who, policy, detail: 'full', form });
     return leases.map(([, lease], index) => {
       const { lease: current, updated_at } = outlines[index] as HandoffOutline;
       const lease_expires_at = (current?.token === lease && current.expires_at) || updated_at;
-      return { lease, lease_expires_at, handoff: views[index] as Handoff };
+      return { lease, lease_expires_at, handoff: views[index] as ViewAs[F] };
     });
   }
 

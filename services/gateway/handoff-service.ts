@@ -15,7 +15,6 @@ import { tooLarge } from '../../core/intake/strict-json.ts';
 import type { CheckResult } from '../../schemas/checks.ts';
 import type { Reply } from '../../schemas/commands.ts';
 import { PassdownError } from '../../schemas/errors.ts';
-import type { Handoff } from '../../schemas/handoff.ts';
 import { handoffLimitOf, LARGE_BODY_BYTES } from '../../schemas/limits.ts';
 import type { Policy } from '../../schemas/policy.ts';
 import type { Principal } from '../../schemas/primitives.ts';
@@ -23,7 +22,7 @@ import type { Authenticator } from '../http/authenticator.ts';
 import { LogGuard } from './log-guard.ts';
 import { MAX_RUNNING_OUTCOMES, PerCallerQueue } from './per-caller-queue.ts';
 import { Rates } from './rates.ts';
-import { statusOf, viewsOf } from './views.ts';
+import { statusOf, viewsOf, type Form, type ViewAs } from './views.ts';
 import { WaitingWorkers } from './waiting-workers.ts';
 
 /** A waiter looks again this often, in case a notice was lost. */
@@ -37,12 +36,13 @@ export type OnGone = (listener: (closing?: true) => void) => () => void;
 /** Rejects if the caller's token no longer holds. A wait asks each time that it wakes. */
 export type Recheck = () => Promise<unknown>;
 
-export interface WaitTerms {
+export interface WaitTerms<F extends Form = 'opened'> {
   ms: number;
   /** Leaves the content out of a handoff that is still open when the time is up. */
   minimal: boolean;
   /** Also ends the wait once the caller can see more messages than this. */
   messagesSeen?: number;
+  form?: F;
 }
 
 export class HandoffService {
@@ -126,32 +126,37 @@ export class HandoffService {
   }
 
   /** Undefined for someone who is no party. */
-  async viewOf(
+  async viewOf<F extends Form = 'opened'>(
     handoff: HandoffOutline,
     who: Principal,
     detail: 'full' | 'brief',
-    sealed = false,
-  ): Promise<Handoff | undefined> {
+    form?: F,
+  ): Promise<ViewAs[F] | undefined> {
     const policy = await this.policy();
     if (!accessOf(handoff, who, policy)) return undefined;
-    return (await viewsOf(this.bus, [handoff], { who, policy, detail, sealed }))[0];
+    return (await viewsOf(this.bus, [handoff], { who, policy, detail, form }))[0];
   }
 
-  async read(who: Principal, requestId: string, detail: 'full' | 'brief' = 'full', sealed = false): Promise<Handoff> {
+  async read<F extends Form = 'opened'>(
+    who: Principal,
+    requestId: string,
+    detail: 'full' | 'brief' = 'full',
+    form?: F,
+  ): Promise<ViewAs[F]> {
     const handoff = await this.#find(requestId);
-    const view = handoff && (await this.viewOf(handoff, who, detail, sealed));
+    const view = handoff && (await this.viewOf(handoff, who, detail, form));
     if (!view) throw notFound();
     return view;
   }
 
   /** The handoff once it has ended, or as it stands when the time is up. */
-  async wait(
+  async wait<F extends Form = 'opened'>(
     who: Principal,
     requestId: string,
-    { ms, minimal, messagesSeen }: WaitTerms,
+    { ms, minimal, messagesSeen, form }: WaitTerms<F>,
     onGone: OnGone,
     recheck: Recheck,
-  ): Promise<Handoff> {
+  ): Promise<ViewAs[F]> {
     const { runtime, notices } = this.bus;
     const wakeSignal = new WakeSignal(runtime);
     let until = runtime.monotonic() + ms;
@@ -161,22 +166,22 @@ export class HandoffService {
       onGone(() => ((until = 0), wakeSignal.wake())),
     ];
     /** What the last look at a large row found, and how long that stands in for another. */
-    let seen: { view: Handoff | undefined; until: number } | undefined;
+    let seen: { view: ViewAs[F] | undefined; until: number } | undefined;
     // A function of its own, so that no row stays in memory through the wait.
-    const look = async (): Promise<Handoff | undefined> => {
+    const look = async (): Promise<ViewAs[F] | undefined> => {
       const timeIsUp = runtime.monotonic() >= until;
       if (seen && runtime.monotonic() < seen.until && (minimal || !timeIsUp)) return timeIsUp ? seen.view : undefined;
       const [handoff, policy] = [await this.#find(requestId), await this.policy()];
       const access = handoff && accessOf(handoff, who, policy);
       if (!access) throw notFound();
       const hasNews = access !== 'cold' && (handoff.messages?.length ?? 0) > (messagesSeen ?? Infinity);
-      if (handoff.ending || hasNews || (timeIsUp && !minimal)) return this.viewOf(handoff, who, 'full');
+      if (handoff.ending || hasNews || (timeIsUp && !minimal)) return this.viewOf(handoff, who, 'full', form);
       if ((handoff.whole_bytes ?? 0) > LARGE_BODY_BYTES)
         seen = {
-          view: await statusOf(this.bus, handoff, who, policy),
+          view: await statusOf(this.bus, handoff, { who, policy, form }),
           until: runtime.monotonic() + LARGE_ROW_RECHECK_MS,
         };
-      return timeIsUp ? statusOf(this.bus, handoff, who, policy) : undefined;
+      return timeIsUp ? statusOf(this.bus, handoff, { who, policy, form }) : undefined;
     };
     try {
       for (;;) {

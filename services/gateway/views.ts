@@ -9,12 +9,34 @@ import type { Handoff } from '../../schemas/handoff.ts';
 import type { Policy } from '../../schemas/policy.ts';
 import type { Principal } from '../../schemas/primitives.ts';
 
-export interface Viewer {
+/** The forms in which a view is given. */
+export interface ViewAs {
+  opened: Handoff;
+  /** Opened too. It is the cheapest form for a caller that only writes it out. */
+  json: string;
+  /** With its pointers, for a record that may wait on `undelivered` and is opened when it goes to its agent. */
+  sealed: Handoff;
+}
+export type Form = keyof ViewAs;
+
+export interface Viewer<F extends Form = Form> {
   who: Principal;
   policy: Policy;
   detail: 'full' | 'brief';
-  /** Leaves the pointers in, for a record that may wait on `undelivered` and is opened when it goes to its agent. */
-  sealed?: boolean;
+  /** `opened` if left out. */
+  form?: F;
+}
+
+/** An object's JSON, with a view that is JSON already as its `handoff`. The object must have a member of its own. */
+export function jsonWithHandoff(fields: object, handoff: ViewAs['json']): string {
+  return `{"handoff":${handoff},${JSON.stringify(fields).slice(1)}`;
+}
+
+function show<F extends Form>({ contents }: Bus, view: Handoff, form?: F, strictness?: Strictness): Promise<ViewAs[F]> {
+  if (form === 'sealed') return Promise.resolve(view as ViewAs[F]);
+  return (form === 'json' ? contents.viewJson(view, strictness) : contents.view(view, strictness)) as Promise<
+    ViewAs[F]
+  >;
 }
 
 function rowBytesOf(outline: HandoffOutline): number {
@@ -28,18 +50,18 @@ async function recordRead(bus: Bus, view: Handoff | undefined, { who, detail }: 
   await (detail === 'full' ? bus.reads.record(who, 'handoff', view.task_id) : bus.reads.record(who, 'list'));
 }
 
-async function load(
+async function load<F extends Form>(
   bus: Bus,
   outline: HandoffOutline,
-  { who, policy, detail, sealed }: Viewer,
+  { who, policy, detail, form }: Viewer<F>,
   strictness?: Strictness,
-): Promise<[Handoff | undefined, number]> {
+): Promise<[ViewAs[F] | undefined, number]> {
   const handoff = await bus.rows.whole(outline);
   const payloads = detail === 'full' ? await bus.payloads.of(handoff) : undefined;
   const contextBytes = [...(payloads?.values() ?? [])].reduce((sum, { bytes = 0 }) => sum + bytes, 0);
   const view = viewFor(handoff, who, policy, payloads);
   await recordRead(bus, view, { who, policy, detail });
-  const shown = view && !sealed ? await bus.contents.view(view, strictness) : view;
+  const shown = view && (await show(bus, view, form, strictness));
   return [shown, Math.max(contextBytes, rowBytesOf(outline))];
 }
 
@@ -54,7 +76,11 @@ function inTurn<T>(bus: Bus, outlines: HandoffOutline[], { who, detail }: Viewer
  * The views for one answer, undefined where the viewer is no party. They take one turn together, so that none stays in
  * memory while another waits. Send them without waiting for anything else.
  */
-export function viewsOf(bus: Bus, outlines: HandoffOutline[], viewer: Viewer): Promise<(Handoff | undefined)[]> {
+export function viewsOf<F extends Form = 'opened'>(
+  bus: Bus,
+  outlines: HandoffOutline[],
+  viewer: Viewer<F>,
+): Promise<(ViewAs[F] | undefined)[]> {
   return inTurn(bus, outlines, viewer, () =>
     Promise.all(outlines.map(async (outline) => (await load(bus, outline, viewer))[0])),
   );
@@ -64,7 +90,7 @@ export function viewsOf(bus: Bus, outlines: HandoffOutline[], viewer: Viewer): P
 export function firstViewsOf(
   bus: Bus,
   outlines: HandoffOutline[],
-  viewer: Viewer,
+  viewer: Viewer<'opened'>,
   maxBytes: number,
 ): Promise<(Handoff | undefined)[]> {
   return inTurn(bus, outlines, viewer, async () => {
@@ -79,12 +105,11 @@ export function firstViewsOf(
 }
 
 /** A brief view of an open handoff, less its action, form, proposal, sign-offs and messages. It is small whatever the handoff holds. */
-export async function statusOf(
+export async function statusOf<F extends Form>(
   bus: Bus,
   outline: HandoffOutline,
-  who: Principal,
-  policy: Policy,
-): Promise<Handoff | undefined> {
+  { who, policy, form }: Omit<Viewer<F>, 'detail'>,
+): Promise<ViewAs[F] | undefined> {
   const content = {
     action: undefined,
     answer_schema: undefined,
@@ -94,7 +119,7 @@ export async function statusOf(
   };
   const view = viewFor({ ...outline, ...content }, who, policy);
   await recordRead(bus, view, { who, policy, detail: 'brief' });
-  return view && bus.contents.view(view);
+  return view && show(bus, view, form);
 }
 
 /** The attachments' ids in the contexts that this principal sees. They are not sealed, so the vault is not read. */

@@ -10,6 +10,7 @@ import type { Claimer } from './claims.ts';
 import { RECHECK_MS, type HandoffService, type Recheck } from './handoff-service.ts';
 import { Places } from './places.ts';
 import type { HeldLease } from './recent-claims.ts';
+import { jsonWithHandoff } from './views.ts';
 
 /** A worker speaks every 3 s. */
 const SILENCE_MS = 10_000;
@@ -65,7 +66,7 @@ export class WorkStream {
   async run(): Promise<void> {
     const index = INDEX.waiting('agent', this.#terms.actor.id);
     const stop = this.#handoffService.bus.notices.on(`index/${index}`, this.#wakeClaims.wake);
-    this.#write({ id: this.id, claims: [] });
+    this.#out.write(`${JSON.stringify({ id: this.id, claims: [] } satisfies StreamLine)}\n`);
     await Promise.all([this.#claimOlderWork().catch(this.#fail), this.#handOverGrants()]);
     stop();
     this.#out.end();
@@ -143,19 +144,16 @@ export class WorkStream {
   /** Resolves once the connection has room for more, so a slow reader has at most two lines in memory. */
   async #send(leases: HeldLease[]): Promise<void> {
     const out = this.#out;
-    const claims = await this.#claimer.grantsOf(this.#terms.actor, leases).catch(this.#fail);
+    const claims = await this.#claimer.grantsOf(this.#terms.actor, leases, 'json').catch(this.#fail);
     if (!claims || this.#left || out.destroyed) return leases.forEach(this.#giveBack);
     this.#unconfirmed.push(...leases);
-    if (this.#write({ claims })) return;
+    const grants = claims.map(({ handoff, ...lease }) => jsonWithHandoff(lease, handoff));
+    if (out.write(`{"claims":[${grants.join()}]}\n`)) return;
     await new Promise<void>((resolve) => {
       const done = (): void => (cancel(), out.off('drain', done).off('close', done), resolve());
       const cancel = this.#handoffService.bus.runtime.setTimer(MAX_WRITE_MS, () => (this.end(), out.destroy()));
       out.on('drain', done).on('close', done);
     });
-  }
-
-  #write(line: StreamLine): boolean {
-    return this.#out.write(`${JSON.stringify(line)}\n`);
   }
 
   #relist(): void {

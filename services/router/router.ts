@@ -18,6 +18,7 @@ import { Outbox } from './outbox.ts';
 import { Redelivery } from './redelivery.ts';
 import { PartitionScheduler } from './scheduler.ts';
 import { Shard, type ShardObserver } from './shard.ts';
+import { Unsettled } from './unsettled.ts';
 import { keepVault } from './vault-keeper.ts';
 
 export interface RouterOptions {
@@ -62,11 +63,13 @@ export function startRouter(bus: Bus, options: RouterOptions): Router {
       if (outbox && position === movedAt) await offerWaitingWork(bus, outbox, partition, held);
     };
     const scheduler = new PartitionScheduler(bus, partition, () => !upgrading);
+    const unsettled = new Unsettled();
     const shard = new Shard(bus, partition, {
       outbox,
       observer,
       rules,
       beforeServing,
+      onWon: (offset, records) => bus.vault?.inUse && unsettled.add(offset, records),
       onIndexEntries: scheduler.onIndexEntries,
     });
     shards.set(partition, shard);
@@ -75,7 +78,7 @@ export function startRouter(bus: Bus, options: RouterOptions): Router {
         shard.run(held),
         scheduler.run(shard, held),
         redelivery?.run(held),
-        keepVault(bus, partition, held),
+        keepVault(bus, partition, unsettled, held),
       ]);
     } finally {
       await outbox?.sent.close();

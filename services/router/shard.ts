@@ -47,6 +47,8 @@ export interface ShardOptions {
   rules?: Rules;
   /** Called with the store's position after each catching up. No command is decided until it resolves. */
   beforeServing?(position: number): Promise<void>;
+  /** Called with the records of this router's own decisions, once they have won at this offset. */
+  onWon?(offset: number, records: string[]): void;
   /** Called with the index entries that each commit added. */
   onIndexEntries(indexEntries: string[]): void;
 }
@@ -249,6 +251,10 @@ export class Shard {
       )) !== position
     )
       throw new Overtaken();
+    this.#options.onWon?.(
+      position,
+      made.map(({ value }) => value),
+    );
     await this.#finish(batch, { position: position + made.length, tip }, true);
     this.#options.observer?.decided(made.map(({ decision }) => decision));
     return made.length;

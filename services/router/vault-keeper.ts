@@ -8,6 +8,7 @@ import { allPointersIn } from '../../core/proofs/contents.ts';
 import { erasedScopes } from '../../core/vault/custody.ts';
 import { MAX_BATCH_BYTES } from '../../schemas/limits.ts';
 import { retain } from './retention.ts';
+import { namesErasure, type Settling, type Unsettled } from './unsettled.ts';
 
 const LOOK_EVERY_MS = 1000;
 const SWEEP_EVERY_MS = 600_000;
@@ -17,7 +18,7 @@ const UNLOGGED_MS = 86_400_000;
 /** A losing record can name an erasure too, so only those count that the store has taken from a winner. */
 async function erasedBy({ rows }: Bus, partition: number, texts: string[]): Promise<Scope[]> {
   const named = texts.flatMap((text) => {
-    const decision = text.includes('"type":"task.erased"') ? readDecision(text) : undefined;
+    const decision = namesErasure(text) ? readDecision(text) : undefined;
     return (decision ? parseEvents(decision).events : []).flatMap((event) =>
       event.type === 'task.erased' ? { scope: event.data.scope, task_id: event.task_id ?? '', partition } : [],
     );
@@ -31,11 +32,24 @@ async function erasedBy({ rows }: Bus, partition: number, texts: string[]): Prom
   return named.filter(({ scope, task_id }, index) => erasedScopes(task_id, custodies[index]).includes(scope));
 }
 
+async function readEvents({ log }: Bus, partition: number, from: number, end: number): Promise<Settling> {
+  const records = (await log.read(TOPIC.events, partition, from, MAX_BATCH_BYTES)).filter(({ offset }) => offset < end);
+  const last = records.at(-1);
+  if (!last) throw new Error(`The events topic has no record at ${partition}/${from}`);
+  return { texts: records.map(({ value }) => value.toString()), end: last.offset + 1 };
+}
+
 /**
  * Deletes what has been erased, and marks what has been logged, as far as the store has come. No chain is
  * checked: a losing record quotes a logged command too, so its marks do no harm.
  */
-async function settle(bus: Bus, vault: Vault, partition: number, signal: AbortSignal): Promise<void> {
+async function settle(
+  bus: Bus,
+  vault: Vault,
+  partition: number,
+  unsettled: Unsettled,
+  signal: AbortSignal,
+): Promise<void> {
   const { log, rows, notices } = bus;
   const saved = await vault.progress(partition);
   const end = await rows.position(partition);
@@ -43,13 +57,8 @@ async function settle(bus: Bus, vault: Vault, partition: number, signal: AbortSi
   // The vault is ahead of a log that was restored from an older backup.
   if (position > end && position > (await log.end(TOPIC.events, partition))) position = 0;
   while (position < end && !signal.aborted) {
-    const records = (await log.read(TOPIC.events, partition, position, MAX_BATCH_BYTES)).filter(
-      ({ offset }) => offset < end,
-    );
-    const last = records.at(-1);
-    if (!last) throw new Error(`The events topic has no record at ${partition}/${position}`);
-    position = last.offset + 1;
-    const texts = records.map(({ value }) => value.toString());
+    const { texts, end: next } = unsettled.take(position, end) ?? (await readEvents(bus, partition, position, end));
+    position = next;
     const erased = await erasedBy(bus, partition, texts);
     const logged = texts.flatMap(allPointersIn);
     await vault.settle(partition, { progress: JSON.stringify({ position }), logged, erased });
@@ -57,7 +66,13 @@ async function settle(bus: Bus, vault: Vault, partition: number, signal: AbortSi
   }
 }
 
-async function follow(bus: Bus, vault: Vault, partition: number, signal: AbortSignal): Promise<void> {
+async function follow(
+  bus: Bus,
+  vault: Vault,
+  partition: number,
+  unsettled: Unsettled,
+  signal: AbortSignal,
+): Promise<void> {
   const { log, rows, runtime, notices } = bus;
   const wakeSignal = new WakeSignal(runtime);
   const stop = notices.on('custody', wakeSignal.wake);
@@ -71,7 +86,7 @@ async function follow(bus: Bus, vault: Vault, partition: number, signal: AbortSi
       if (!mark && runtime.monotonic() >= markAt)
         mark = { atMs: runtime.now(), end: await log.end(TOPIC.commands, partition) };
       const decided = mark ? await rows.nextCommand(partition) : 0;
-      await settle(bus, vault, partition, signal);
+      await settle(bus, vault, partition, unsettled, signal);
       if (mark && decided >= mark.end && !signal.aborted) {
         await vault.sweep(partition, mark.atMs - UNLOGGED_MS);
         [mark, markAt] = [undefined, runtime.monotonic() + SWEEP_EVERY_MS];
@@ -86,7 +101,8 @@ async function follow(bus: Bus, vault: Vault, partition: number, signal: AbortSi
   stop();
 }
 
-export async function keepVault(bus: Bus, partition: number, signal: AbortSignal): Promise<void> {
+export async function keepVault(bus: Bus, partition: number, unsettled: Unsettled, signal: AbortSignal): Promise<void> {
   const { vault } = bus;
-  if (vault) await Promise.all([follow(bus, vault, partition, signal), retain(bus, vault, partition, signal)]);
+  if (vault)
+    await Promise.all([follow(bus, vault, partition, unsettled, signal), retain(bus, vault, partition, signal)]);
 }

@@ -31,9 +31,6 @@ import type { Written } from './door-window.ts';
 import type { DoorWorkers } from './door-workers.ts';
 import { replyInTime } from './reply.ts';
 
-/** A reply may have to wait on `undelivered`, which must hold no contents. */
-const SEALED = true;
-
 export interface DoorParts {
   handoffService: HandoffService;
   agentTopics: AgentTopics;
@@ -160,7 +157,7 @@ export class DoorBatch {
       const partition = partitionOfRequest(request_id, handoffService.bus.installation.partitions);
       if (!this.#fresh.has(partition)) await untilStored(handoffService.bus, partition);
       this.#fresh.add(partition);
-      const handoff = await handoffService.read(actor, request_id, 'full', SEALED);
+      const handoff = await handoffService.read(actor, request_id, 'full', 'sealed');
       this.#replyBytes += JSON.stringify(handoff).length;
       const reply = {
         type: 'handoff.accepted',
@@ -211,7 +208,7 @@ export class DoorBatch {
   async #replyTo(actor: Actor, result: RuleResult, place: string): Promise<void> {
     for (const { agent, record, handoff, full } of replyRecords(result, result.state, result.state, hashOf(place))) {
       const view =
-        handoff && (await this.#parts.handoffService.viewOf(handoff, actor, full ? 'full' : 'brief', SEALED));
+        handoff && (await this.#parts.handoffService.viewOf(handoff, actor, full ? 'full' : 'brief', 'sealed'));
       this.#bytes += JSON.stringify(view ?? null).length;
       this.#replies.push({ agent, record: { ...record, handoff: view } });
     }

@@ -11,11 +11,14 @@ import { MAX_BATCH_CALLS } from '../../../schemas/limits.ts';
 import { WaitingOnStream } from '../../../schemas/workers.ts';
 import { accessTo } from '../../http/access.ts';
 import type { HandoffService, OnGone } from '../handoff-service.ts';
+import { jsonWithHandoff, type ViewAs } from '../views.ts';
 import type { WorkStreams } from '../work-streams.ts';
 import { identifier, prefersMinimal, takeBody, type Waits } from './requests.ts';
 
 const NEWLINE = 0x0a;
 const FLUSH_AT_CHARS = 256 * 1024;
+
+type Answer = Omit<BatchAnswer, 'handoff'> & { handoff?: ViewAs['json'] };
 
 function pairsOf(bytes: Buffer): [head: Buffer, body: Buffer][] {
   let at = 0;
@@ -38,7 +41,7 @@ function pairsOf(bytes: Buffer): [head: Buffer, body: Buffer][] {
 }
 
 /** Answers that are ready in one turn of the event loop go out in one write. */
-function answerStream(count: number): { stream: PassThrough; send(answer: BatchAnswer): void } {
+function answerStream(count: number): { stream: PassThrough; send(answer: Answer): void } {
   const stream = new PassThrough();
   let text = '';
   const flush = (): void => {
@@ -47,9 +50,9 @@ function answerStream(count: number): { stream: PassThrough; send(answer: BatchA
     else stream.write(text);
     text = '';
   };
-  const send = (answer: BatchAnswer): void => {
+  const send = ({ handoff, ...answer }: Answer): void => {
     if (text === '') process.nextTick(flush);
-    text += `${JSON.stringify(answer)}\n`;
+    text += `${handoff ? jsonWithHandoff(answer, handoff) : JSON.stringify(answer)}\n`;
     if (--count === 0 || text.length > FLUSH_AT_CHARS) flush();
   };
   return { stream, send };
@@ -111,11 +114,11 @@ export function batchRoute(
       ? handoffService.wait(
           request.actor,
           request_id,
-          { ms: wait * 1000, minimal: prefersMinimal(request), messagesSeen: call.messages_seen },
+          { ms: wait * 1000, minimal: prefersMinimal(request), messagesSeen: call.messages_seen, form: 'json' },
           onGone,
           identifier(handoffService, request),
         )
-      : handoffService.read(request.actor, request_id, full ? 'full' : 'brief'));
+      : handoffService.read(request.actor, request_id, full ? 'full' : 'brief', 'json'));
     return { handoff, lease, lease_expires_at };
   };
 

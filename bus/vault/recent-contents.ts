@@ -1,0 +1,45 @@
+import type { Content } from '../../core/vault/pointers.ts';
+
+const ENTRY_OVERHEAD_BYTES = 300;
+
+interface Generation {
+  contents: Map<string, Content>;
+  bytes: number;
+  /** When the first of its entries runs out. They all go then. */
+  until: number;
+}
+
+const empty = (): Generation => ({ contents: new Map(), bytes: 0, until: Infinity });
+
+/** The values that were last written or read. They go in two generations, which costs a tenth of a list by last use. */
+export class RecentContents {
+  readonly #generationBytes: number;
+  #young = empty();
+  #old = empty();
+
+  constructor(maxBytes: number) {
+    this.#generationBytes = maxBytes / 2;
+  }
+
+  get(pointer: string, now: number): Content | undefined {
+    if (this.#young.until <= now) this.#young = empty();
+    if (this.#old.until <= now) this.#old = empty();
+    return this.#young.contents.get(pointer) ?? this.#old.contents.get(pointer);
+  }
+
+  /** It is not given out from `until` on, and may go sooner. */
+  set(pointer: string, content: Content, now: number, until: number): void {
+    const bytes = content.text.length + ENTRY_OVERHEAD_BYTES;
+    if (bytes > this.#generationBytes || until <= now) return;
+    const wouldHalveItsTime = this.#young.until - now < (until - now) / 2;
+    if (wouldHalveItsTime || this.#young.bytes + bytes > this.#generationBytes)
+      [this.#old, this.#young] = [this.#young, empty()];
+    this.#young.contents.set(pointer, content);
+    this.#young.bytes += bytes;
+    this.#young.until = Math.min(this.#young.until, until);
+  }
+
+  clear(): void {
+    [this.#old, this.#young] = [empty(), empty()];
+  }
+}
