@@ -1,6 +1,7 @@
 // The connections to PostgreSQL. A heartbeat notices a server that is away or silent, and then all of them are replaced.
 import { Socket } from 'node:net';
 import pg from 'pg';
+import { sha256 } from '../../core/engine/canonical.ts';
 import { PassdownError } from '../../schemas/errors.ts';
 import { briefCauseOf, causeOf, sleep, type Runtime } from '../runtime.ts';
 
@@ -49,14 +50,16 @@ export class PostgresConnection {
 
   /**
    * Each statement is a transaction of its own, so a connection that goes silent leaves no lock behind.
-   * Rejects with `unavailable`, whose `cause` is the driver's error.
+   * Rejects with `unavailable`, whose `cause` is the driver's error. A `prepared` one keeps its plan, so that must not
+   * depend on how large the tables are.
    */
-  async query<Row extends object>(text: string, values?: unknown[]): Promise<Row[]> {
+  async query<Row extends object>(text: string, values?: unknown[], { prepared = false } = {}): Promise<Row[]> {
+    const name = prepared ? sha256(text).slice(0, 32) : undefined;
     await this.#tried;
     for (let attempt = 1; ; attempt++) {
       if (this.trouble) throw new PassdownError('unavailable', `The vault cannot be reached: ${this.trouble}`);
       try {
-        return (await this.#statements.query<Row>(text, values)).rows;
+        return (await this.#statements.query<Row>({ text, values, name })).rows;
       } catch (error) {
         if ((error as pg.DatabaseError).code === DEADLOCK && attempt < 3) continue;
         const why = this.trouble ?? troubleOf(error);

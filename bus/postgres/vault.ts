@@ -162,12 +162,13 @@ export class PostgresVault implements VaultStorage, VaultTarget {
 
   async write(writes: ScopeWrite[], header: Header, nowMs: number): Promise<Set<string>> {
     const items = itemRows(writes);
-    const rows = await this.#query<{ scope: string }>(WRITE, [
+    const values = [
       ...[nowMs, header.hashKey, ...scopeRows(writes), ...columnsOf(writes, 'key')],
       Buffer.concat(items.map(({ bytes }) => bytes)),
       ...columnsOf(items, 'scope', 'digest', 'kind', 'count', 'start', 'length'),
       ...subjectRows(writes),
-    ]);
+    ];
+    const rows = await this.#query<{ scope: string }>(WRITE, values, { prepared: true });
     return new Set(rows.map(({ scope }) => scope));
   }
 
@@ -285,7 +286,7 @@ export class PostgresVault implements VaultStorage, VaultTarget {
     return this.#connection.close();
   }
 
-  #query<Row extends object>(text: string, values?: unknown[]): Promise<Row[]> {
-    return this.#connection.query(text.replaceAll('@', pg.escapeIdentifier(this.#schema)), values);
+  #query<Row extends object>(text: string, values?: unknown[], options?: { prepared: boolean }): Promise<Row[]> {
+    return this.#connection.query(text.replaceAll('@', pg.escapeIdentifier(this.#schema)), values, options);
   }
 }

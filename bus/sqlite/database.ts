@@ -136,9 +136,11 @@ export class Bulk {
     this.#row = `(${Array(width).fill('?').join()})`;
   }
 
-  /** `values` holds the rows one after another. */
-  run(values: Value[]): void {
-    this.#inParts(values, (statement, part) => statement.run(part));
+  /** `values` holds the rows one after another. Returns how many rows changed. */
+  run(values: Value[]): number {
+    let changes = 0;
+    this.#inParts(values, (statement, part) => (changes += statement.run(part).changes));
+    return changes;
   }
 
   all<T>(values: Value[]): T[] {

@@ -17,7 +17,16 @@ import {
   type VaultStorage,
 } from '../vault/storage.ts';
 import { DamageAlarm, isDamage, REMEDY } from './damage.ts';
-import { Bulk, closeDatabase, emptyJournal, openDatabase, transaction, type Sqlite, type Value } from './database.ts';
+import {
+  Bulk,
+  closeDatabase,
+  emptyJournal,
+  openDatabase,
+  transaction,
+  type Finish,
+  type Sqlite,
+  type Value,
+} from './database.ts';
 import { partsAfter, type DumpPlace } from './vault-dump.ts';
 import { bufferOf, scopeFrom } from './vault-rows.ts';
 
@@ -38,8 +47,9 @@ const TABLES = `
   CREATE INDEX IF NOT EXISTS about ON subjects (subject);
   CREATE TABLE IF NOT EXISTS progress (part INTEGER PRIMARY KEY, progress TEXT NOT NULL)`;
 
-const ADDRESSED = `SELECT items.rowid FROM (VALUES ROWS) CROSS JOIN scopes ON scope = column1
-  CROSS JOIN items ON scope_id = id AND digest = column2`;
+/** Rows that begin with a scope's name. */
+const OF_SCOPES = '(VALUES ROWS) CROSS JOIN scopes ON scope = column1';
+const ADDRESSED = `SELECT items.rowid FROM ${OF_SCOPES} CROSS JOIN items ON scope_id = id AND digest = column2`;
 
 const SMALL_COMMIT_BYTES = 32 * 1024;
 /** Long jobs are done in steps of this many rows, between which other calls run. */
@@ -47,6 +57,9 @@ const SWEEP_ROWS = 200;
 const SCAN_ROWS = 5000;
 
 const sync = promisify(fdatasync);
+
+/** What runs on the commit's thread takes no parameters. */
+const literal = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 
 function flat(addresses: ContentAddress[]): string[] {
   return addresses.flatMap(({ scope, digest }) => [scope, digest]);
@@ -93,41 +106,49 @@ export class SqliteVault implements VaultStorage, VaultSource {
   }
 
   async write(writes: ScopeWrite[], header: Header, nowMs: number): Promise<Set<string>> {
-    let ids = new Map<string, number>();
+    let written: ScopeWrite[] = [];
     const bytes = writes.flatMap(({ items }) => items).reduce((sum, item) => sum + item.bytes.length, 0);
-    await this.#commit(() => {
-      if (this.#bulk('SELECT 1 FROM header WHERE hash_key IN (VALUES ROWS)', 1).all([header.hashKey]).length === 0)
-        return;
-      const scopes = this.#bulk(
-        `INSERT INTO scopes (scope, task_id, part, written_ms, key, erased) VALUES ROWS ON CONFLICT (scope)
-         DO UPDATE SET written_ms = excluded.written_ms WHERE key = excluded.key RETURNING scope, id`,
-        6,
-      );
-      ids = new Map(scopes.all(writes.flatMap((w) => [w.scope, w.task_id, w.partition, nowMs, w.key, 0])));
+    const insert = (): void => {
+      written = this.#takeScopes(writes, header, nowMs);
       const items: Value[] = [];
       const subjects: Value[] = [];
-      for (const write of writes) {
-        const id = ids.get(write.scope);
-        if (id === undefined) continue;
-        for (const { digest, kind, count = 1, bytes } of write.items) items.push(id, digest, kind, count, nowMs, bytes);
-        for (const subject of write.subjects) subjects.push(id, subject);
+      for (const write of written) {
+        const { scope } = write;
+        for (const { digest, kind, count = 1, bytes } of write.items)
+          items.push(scope, digest, kind, count, nowMs, bytes);
+        for (const subject of write.subjects) subjects.push(scope, subject);
       }
       this.#bulk(
-        `INSERT INTO items VALUES ROWS ON CONFLICT (scope_id, digest)
-         DO UPDATE SET unlogged_ms = excluded.unlogged_ms WHERE unlogged_ms IS NOT NULL`,
+        `INSERT INTO items SELECT id, column2, column3, column4, column5, column6 FROM ${OF_SCOPES} WHERE true
+         ON CONFLICT (scope_id, digest) DO UPDATE SET unlogged_ms = excluded.unlogged_ms WHERE unlogged_ms IS NOT NULL`,
         6,
       ).run(items);
-      this.#bulk('INSERT OR IGNORE INTO subjects VALUES ROWS', 2).run(subjects);
-    }, bytes < SMALL_COMMIT_BYTES);
+      this.#bulk(`INSERT OR IGNORE INTO subjects SELECT id, column2 FROM ${OF_SCOPES}`, 2).run(subjects);
+    };
+    await this.#commit(insert, { small: bytes < SMALL_COMMIT_BYTES });
     await this.#sync();
-    return new Set(ids.keys());
+    return new Set(written.map(({ scope }) => scope));
+  }
+
+  /** Makes or touches the scopes' rows. Gives the writes whose key is their scope's. */
+  #takeScopes(writes: ScopeWrite[], { hashKey }: Header, nowMs: number): ScopeWrite[] {
+    if (this.#bulk('SELECT 1 FROM header WHERE hash_key IN (VALUES ROWS)', 1).all([hashKey]).length === 0) return [];
+    const taken = this.#bulk(
+      `INSERT INTO scopes (scope, task_id, part, written_ms, key, erased) VALUES ROWS
+       ON CONFLICT (scope) DO UPDATE SET written_ms = excluded.written_ms WHERE key = excluded.key`,
+      6,
+    ).run(writes.flatMap(({ scope, task_id, partition, key }) => [scope, task_id, partition, nowMs, key, 0]));
+    if (taken === writes.length) return writes;
+    const matching = this.#bulk(`SELECT scope FROM ${OF_SCOPES} AND key = column2`, 2);
+    const scopes = new Set(matching.all<[string]>(writes.flatMap(({ scope, key }) => [scope, key])).flat());
+    return writes.filter(({ scope }) => scopes.has(scope));
   }
 
   read(addresses: ContentAddress[]): Promise<Found[]> {
     return this.#inTurn(() => {
       const found: Found[] = addresses.map(() => ({ key: undefined, bytes: undefined }));
       const rows = this.#bulk(
-        `SELECT column3, erased, key, bytes FROM (VALUES ROWS) CROSS JOIN scopes ON scope = column1
+        `SELECT column3, erased, key, bytes FROM ${OF_SCOPES}
          LEFT JOIN items ON scope_id = id AND digest = column2`,
         3,
       ).all<[number, number, ArrayBuffer, ArrayBuffer | null]>(
@@ -168,12 +189,11 @@ export class SqliteVault implements VaultStorage, VaultSource {
 
   /** Needs no sync: if a power cut loses it, the progress is lost with it, and the same is settled again. */
   advance(partition: number, progress: string, logged: ContentAddress[]): Promise<void> {
-    return this.#commit(() => {
-      this.#bulk(`UPDATE items SET unlogged_ms = NULL WHERE rowid IN (${ADDRESSED} AND unlogged_ms NOT NULL)`, 2).run(
-        flat(logged),
-      );
-      this.#bulk('INSERT OR REPLACE INTO progress VALUES ROWS', 2).run([partition, progress]);
-    });
+    const rows = logged.map(({ scope, digest }) => `(${literal(scope)}, ${literal(digest)})`).join();
+    const marks = `UPDATE items SET unlogged_ms = NULL WHERE rowid IN (${ADDRESSED} AND unlogged_ms NOT NULL)`;
+    const save = (): void =>
+      void this.#bulk('INSERT OR REPLACE INTO progress VALUES ROWS', 2).run([partition, progress]);
+    return this.#commit(save, { last: rows ? marks.replace('ROWS', () => rows) : undefined });
   }
 
   progress(partition: number): Promise<string | undefined> {
@@ -306,8 +326,8 @@ export class SqliteVault implements VaultStorage, VaultSource {
     return result;
   }
 
-  #commit(work: () => void, small = false): Promise<void> {
-    return this.#inTurn(() => transaction(this.#open().db, work, { small }));
+  #commit(work: () => void, finish: Finish = {}): Promise<void> {
+    return this.#inTurn(() => transaction(this.#open().db, work, finish));
   }
 
   /** A commit after which no file holds what it overwrote. No other call is answered until that is so. */

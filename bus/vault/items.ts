@@ -4,7 +4,7 @@ import { LRUCache } from 'lru-cache';
 import type { ContentAddress } from '../../core/vault/pointers.ts';
 import { PassdownError } from '../../schemas/errors.ts';
 import { fewRandomBytes } from '../random.ts';
-import type { Runtime } from '../runtime.ts';
+import { sleep, type Runtime } from '../runtime.ts';
 import { decrypt, encrypt, KEY_BYTES, wrapperOf } from './keyring.ts';
 import type { Unlocked, VaultLock } from './lock.ts';
 import type { Scope } from './port.ts';
@@ -12,6 +12,7 @@ import type { Item, ScopeWrite, VaultStorage } from './storage.ts';
 
 const COMMIT_BYTES = 2 * 1024 * 1024;
 const CACHED_KEYS = 10_000;
+const MAX_REST_MS = 10;
 
 export interface PlainWrite extends Scope {
   subjects: string[];
@@ -34,6 +35,14 @@ function newKey({ keyring, header }: Unlocked, scope: string): ScopeKey {
   return { key, wrapped: keyring.wrap(wrapperOf(header.hashKey), scope, key) };
 }
 
+/** For the cache. A small `Buffer` would keep the whole pool that it was cut from in memory. */
+const packed = ({ key, wrapped }: ScopeKey): string => key.toString('latin1') + wrapped.toString('latin1');
+
+function unpacked(text: string): ScopeKey {
+  const bytes = Buffer.from(text, 'latin1');
+  return { key: bytes.subarray(0, KEY_BYTES), wrapped: bytes.subarray(KEY_BYTES) };
+}
+
 /** The writes to one scope as one, with each item and subject once. */
 function encrypted(group: Waiting[], { key, wrapped }: ScopeKey): ScopeWrite {
   const { scope, task_id, partition } = (group[0] as Waiting).write;
@@ -49,7 +58,7 @@ export class EncryptedItems {
   readonly #lock: VaultLock;
   readonly #runtime: Runtime;
   /** Only a guess at each scope's key, which saves a read. The storage refuses a write under a wrong one. */
-  readonly #keys = new LRUCache<string, ScopeKey>({ max: CACHED_KEYS });
+  readonly #keys = new LRUCache<string, string>({ max: CACHED_KEYS });
   #waiting: Waiting[] = [];
   #writing: Promise<void> | undefined;
 
@@ -96,8 +105,12 @@ export class EncryptedItems {
     await nextTurn();
     while (this.#waiting.length > 0) {
       const batch = this.#nextBatch();
+      const [began, tookAll] = [this.#runtime.monotonic(), this.#waiting.length === 0];
       try {
         await this.#commit(batch);
+        // A commit costs as much as ten writes. After a shared one, writes gather for as long again as it took.
+        if (batch.length > 1 && tookAll)
+          await sleep(this.#runtime, Math.min(this.#runtime.monotonic() - began, MAX_REST_MS));
       } catch (error) {
         // Those behind it fail too. Otherwise each batch would wait out a timeout of its own.
         for (const { reject } of [...batch, ...this.#waiting.splice(0)]) reject(error);
@@ -120,14 +133,17 @@ export class EncryptedItems {
     const groups = new Map<string, { key: ScopeKey; group: Waiting[] }>();
     for (const waiting of batch) {
       const { scope } = waiting.write;
-      if (!groups.has(scope)) groups.set(scope, { key: this.#keys.get(scope) ?? newKey(unlocked, scope), group: [] });
+      if (!groups.has(scope)) {
+        const known = this.#keys.get(scope);
+        groups.set(scope, { key: known ? unpacked(known) : newKey(unlocked, scope), group: [] });
+      }
       groups.get(scope)?.group.push(waiting);
     }
     const writes = [...groups.values()].map(({ group, key }) => encrypted(group, key));
     const written = await this.#storage.write(writes, unlocked.header, this.#runtime.now());
     for (const [scope, { key, group }] of groups) {
       if (!written.has(scope)) continue;
-      this.#keys.set(scope, key);
+      if (!this.#keys.has(scope)) this.#keys.set(scope, packed(key));
       for (const { resolve } of group) resolve('written');
       groups.delete(scope);
     }
@@ -141,7 +157,7 @@ export class EncryptedItems {
     const again = refused.flatMap(([scope, group], index) => {
       const wrapped = found[index]?.key;
       const key = wrapped && keyring.unwrap(scope, wrapped);
-      if (wrapped && key) this.#keys.set(scope, { key, wrapped });
+      if (wrapped && key) this.#keys.set(scope, packed({ key, wrapped }));
       else this.#keys.delete(scope);
       if (key || wrapped === undefined) return group;
       for (const { resolve, reject } of group) {

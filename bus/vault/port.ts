@@ -35,7 +35,7 @@ export type { Reading };
 export interface Settlement {
   /** How far `events` has been read. It is kept in the vault, so that a restored vault repeats the later erasures. */
   progress: string;
-  /** The pointers and the attachments' ids that the decisions hold. These are never swept. */
+  /** A pointer into each row that the decisions name, and their attachments' ids. These are never swept. */
   logged: string[];
   erased: Scope[];
 }

@@ -1,9 +1,10 @@
-import type { Content } from '../../core/vault/pointers.ts';
+import { shortHashOf, type Content } from '../../core/vault/pointers.ts';
 
 const ENTRY_OVERHEAD_BYTES = 300;
 
 interface Generation {
-  contents: Map<string, Content>;
+  /** By a short hash, because hashing a whole pointer costs more than the rest of opening it. */
+  contents: Map<number, { pointer: string; content: Content }>;
   bytes: number;
   /** When the first of its entries runs out. They all go then. */
   until: number;
@@ -24,7 +25,9 @@ export class RecentContents {
   get(pointer: string, now: number): Content | undefined {
     if (this.#young.until <= now) this.#young = empty();
     if (this.#old.until <= now) this.#old = empty();
-    return this.#young.contents.get(pointer) ?? this.#old.contents.get(pointer);
+    const key = shortHashOf(pointer);
+    const found = this.#young.contents.get(key) ?? this.#old.contents.get(key);
+    return found?.pointer === pointer ? found.content : undefined;
   }
 
   /** It is not given out from `until` on, and may go sooner. */
@@ -34,7 +37,7 @@ export class RecentContents {
     const wouldHalveItsTime = this.#young.until - now < (until - now) / 2;
     if (wouldHalveItsTime || this.#young.bytes + bytes > this.#generationBytes)
       [this.#old, this.#young] = [this.#young, empty()];
-    this.#young.contents.set(pointer, content);
+    this.#young.contents.set(shortHashOf(pointer), { pointer, content });
     this.#young.bytes += bytes;
     this.#young.until = Math.min(this.#young.until, until);
   }

@@ -47,7 +47,7 @@ function schemaOf(schema: z.ZodType, io: 'input' | 'output', defining?: z.ZodTyp
   return json;
 }
 
-function parametersOf({ path, query, repeatable }: Operation): object[] {
+function parametersOf({ id, path, query, repeatable }: Operation): object[] {
   const inPath = Object.entries(PATH_PARAMETERS)
     .filter(([name]) => path.includes(`{${name}}`))
     .map(([name, schema]) => ({ name, in: 'path', required: true, schema: schemaOf(schema, 'input') }));
@@ -58,6 +58,7 @@ function parametersOf({ path, query, repeatable }: Operation): object[] {
     schema: schemaOf(schema, 'input'),
   }));
   const names = repeatable ? ['IdempotencyKey', ...(path.startsWith('/v1/handoffs') ? ['Traceparent'] : [])] : [];
+  if (['requestHandoff', 'getHandoff', 'batch'].includes(id)) names.push('Prefer');
   const headers = names.map((name) => ({ $ref: `#/components/parameters/${name}` }));
   return [...inPath, ...inQuery, ...headers];
 }
@@ -117,6 +118,12 @@ export function openApi(): object {
           name: 'Idempotency-Key',
           in: 'header',
           description: 'For an hour, the same key with the same body gets the first reply and has no second effect',
+          schema: { type: 'string' },
+        },
+        Prefer: {
+          name: 'Prefer',
+          in: 'header',
+          description: 'With `return=minimal`, a wait that runs out gives the open handoff without its content',
           schema: { type: 'string' },
         },
         Traceparent: {

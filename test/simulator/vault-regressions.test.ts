@@ -1,5 +1,5 @@
 // Faults of the vault that the chaos run, or a reading of the router, has found.
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { Bus } from '../../bus/bus.ts';
 import { ensureInstalled } from '../../bus/log/installation.ts';
 import { TOPIC } from '../../bus/log/topics.ts';
@@ -107,3 +107,23 @@ test('a value is kept for 10 s from when it was asked for, however late the vaul
   nowMs += 6000;
   expect(await contents.open(pointer)).toBe('[erased]');
 });
+
+test('a sweep takes only what was never logged, and the keeper reads none of its own router’s decisions back', () =>
+  withHandoff(async ({ world, bus, service, body }) => {
+    await world.clock.sleep(2000);
+    const read = vi.spyOn(bus.log, 'read');
+    const action = { name: 'pay', category: 'spend_money', args: { to: 'Ada', note: 'Rent' } };
+    const submission = (task_id) => ({
+      type: 'handoff.request',
+      actor: SOURCE,
+      body: { ...body, task_id, question: undefined, action },
+    });
+    await Promise.all(['a', 'b', 'c'].map((task_id) => service.submit(submission(task_id))));
+    const logged = [...world.vault.held.keys()];
+    const { write } = await service.sealer.admit(submission('never sent'), (await bus.inForce.policy()).policy);
+    await service.sealer.store(write);
+    await world.clock.sleep(2000);
+    expect(await bus.vault.sweep(0, Infinity)).toBe(write.contents.length);
+    expect([...world.vault.held.keys()]).toEqual(logged);
+    expect(read.mock.calls.filter(([topic]) => topic === TOPIC.events)).toEqual([]);
+  }));

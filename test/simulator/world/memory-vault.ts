@@ -1,6 +1,7 @@
 import { createHmac } from 'node:crypto';
 import { addressOf } from '../../../core/vault/pointers.ts';
 
+const rowOf = (pointer) => Object.values(addressOf(pointer)).join();
 const keyedHash = (purpose, text) => createHmac('sha256', 'a key').update(`${purpose}\n${text}`).digest('hex');
 
 /** The vault port in memory, with no encryption, attachment, delay or fault: `Process` adds the last two. */
@@ -68,7 +69,7 @@ export class MemoryVault {
 
   /** The second. */
   async advance(partition, progress, logged) {
-    for (const pointer of logged) this.#logged.add(pointer);
+    for (const pointer of logged) this.#logged.add(rowOf(pointer));
     this.#progress.set(partition, progress);
   }
 
@@ -76,7 +77,7 @@ export class MemoryVault {
     let count = 0;
     for (const { contents } of this.#kept().filter(({ place }) => place.partition === partition))
       for (const [pointer, { putMs }] of contents)
-        if (putMs < beforeMs && !this.#logged.has(pointer)) count += Number(contents.delete(pointer));
+        if (putMs < beforeMs && !this.#logged.has(rowOf(pointer))) count += Number(contents.delete(pointer));
     return count;
   }
 
