@@ -11,10 +11,9 @@ import { IN_FLIGHT, median, runName } from './load.ts';
 import { peakMb } from './usage.ts';
 import { requestOf } from './work.ts';
 
-const ROUNDS = 5;
 const PLANS = {
-  full: { warmUp: 10_000, busy: 4000, readers: [1, 20, 80] },
-  quick: { warmUp: 3000, busy: 1000, readers: [1, 20] },
+  full: { warmUp: 10_000, rounds: 11, busy: 4000, readers: [1, 20, 80] },
+  quick: { warmUp: 3000, rounds: 5, busy: 1000, readers: [1, 20] },
 };
 /** Long enough for a server that did not wait for its readers to read the whole file for each. */
 const STALL_MS = 2000;
@@ -90,7 +89,7 @@ export async function vaultCosts(
     ];
     await both(plan.warmUp);
     const rounds: [Measured, Measured][] = [];
-    for (let round = 0; round < ROUNDS; round++) rounds.push(await both(plan.busy));
+    for (let round = 0; round < plan.rounds; round++) rounds.push(await both(plan.busy));
     const middle = (figure: (without: Measured, withVault: Measured) => number | undefined): number =>
       median(rounds.map((round) => figure(...round) ?? NaN));
     costs.throughput.push({

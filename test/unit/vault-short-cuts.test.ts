@@ -55,7 +55,8 @@ describe('a view that is opened as JSON', () => {
       shortCuts++;
       expect(JSON.parse(recordJson)).toEqual(expected);
     });
-    await fc.assert(property, { seed: 16, numRuns: 600 });
+    const quoted = { title: `Said "${texts[0][0]}`, hops: [] };
+    await fc.assert(property, { seed: 16, numRuns: 600, examples: [[quoted, [], []]] });
     expect([shortCuts > 100, shortCuts < 500]).toEqual([true, true]);
   });
 });
