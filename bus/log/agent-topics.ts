@@ -150,7 +150,7 @@ export class AgentTopics {
   }
 
   #atHand(record: AgentRecord): AgentText | undefined {
-    const text = this.#bus.contents.agentJson(record, (own) => this.#textOf(own).text);
+    const text = this.#bus.contents.agentJson(record);
     const fits = text !== undefined && fitsInRecord(text, recordLimitOf(this.#bus.installation));
     return fits ? { key: record.request_id, text } : undefined;
   }

@@ -58,7 +58,7 @@ const SCAN_ROWS = 5000;
 
 const sync = promisify(fdatasync);
 
-/** What runs on the commit's thread takes no parameters. */
+/** For `Finish.last`, which cannot bind values. */
 const literal = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 
 function flat(addresses: ContentAddress[]): string[] {

@@ -98,12 +98,12 @@ export class Contents {
     return (ready && openedJson(JSON.stringify(ready), textOf)) ?? JSON.stringify(await this.view(view, strictness));
   }
 
-  /** `agentRecord` as JSON, if that needs no read. `write` gives a record's JSON. */
-  agentJson(record: AgentRecord, write: (record: AgentRecord) => string): string | undefined {
-    // A check quotes only a part of each value.
+  /** `agentRecord` as JSON, if that needs no read. */
+  agentJson(record: AgentRecord): string | undefined {
+    // A check shows only an excerpt of each value, so one with pointers is left to `agentRecord`.
     const textOf = record.check ? () => undefined : this.#atHand();
     const handoff = record.handoff && readyToOpen(record.handoff, textOf);
-    return record.handoff && !handoff ? undefined : openedJson(write(merged(record, { handoff })), textOf);
+    return record.handoff && !handoff ? undefined : openedJson(JSON.stringify(merged(record, { handoff })), textOf);
   }
 
   async check(check: CheckResult): Promise<CheckResult> {

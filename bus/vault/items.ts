@@ -108,7 +108,7 @@ export class EncryptedItems {
       const [began, tookAll] = [this.#runtime.monotonic(), this.#waiting.length === 0];
       try {
         await this.#commit(batch);
-        // A commit costs as much as ten writes. After a shared one, writes gather for as long again as it took.
+        // A commit costs much more than a write in it. So after a shared one, the next writes gather for a moment.
         if (batch.length > 1 && tookAll)
           await sleep(this.#runtime, Math.min(this.#runtime.monotonic() - began, MAX_REST_MS));
       } catch (error) {

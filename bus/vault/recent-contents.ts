@@ -12,7 +12,7 @@ interface Generation {
 
 const empty = (): Generation => ({ contents: new Map(), bytes: 0, until: Infinity });
 
-/** The values that were last written or read. They go in two generations, which costs a tenth of a list by last use. */
+/** The values that last went to the vault or came from it. Whole generations are dropped, which is cheaper than LRU. */
 export class RecentContents {
   readonly #generationBytes: number;
   #young = empty();
@@ -33,9 +33,11 @@ export class RecentContents {
   /** It is not given out from `until` on, and may go sooner. */
   set(pointer: string, content: Content, now: number, until: number): void {
     const bytes = content.text.length + ENTRY_OVERHEAD_BYTES;
-    if (bytes > this.#generationBytes || until <= now) return;
-    const wouldHalveItsTime = this.#young.until - now < (until - now) / 2;
-    if (wouldHalveItsTime || this.#young.bytes + bytes > this.#generationBytes)
+    const [ownMs, youngMs] = [until - now, this.#young.until - now];
+    // A generation goes with its first entry, so one that came late must not join fresh ones.
+    const isLate = ownMs <= 0 || (this.#young.bytes > 0 && ownMs < youngMs / 2);
+    if (isLate || bytes > this.#generationBytes) return;
+    if (youngMs < ownMs / 2 || this.#young.bytes + bytes > this.#generationBytes)
       [this.#old, this.#young] = [this.#young, empty()];
     this.#young.contents.set(shortHashOf(pointer), { pointer, content });
     this.#young.bytes += bytes;

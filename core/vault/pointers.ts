@@ -5,8 +5,6 @@ import { hashOf, sha256 } from '../engine/canonical.ts';
 export const POINTER_START = 'sealed:';
 /** A pointer may end in the row that its value shares with others, or in the size of a larger value. */
 const POINTERS = /sealed:[0-9a-f]{24}:[0-9a-f]{64}(?::(?:[0-9a-f]{16}|\d{1,5}k))?/g;
-/** Several times as fast on random digits. */
-const LIKELY_POINTERS = /sealed:\w{24}:\w{64}(?::\w{16}\b|:\d{1,5}k)?/g;
 const ONE_POINTER = new RegExp(`^${POINTERS.source}$`);
 const SCOPE_AT = POINTER_START.length;
 const DIGEST_AT = SCOPE_AT + 25;
@@ -57,7 +55,7 @@ export function addressOf(pointer: string): ContentAddress {
   return { scope: pointer.slice(SCOPE_AT, DIGEST_AT - 1), digest };
 }
 
-/** Thirty bits of its digest and of its row's name, which are random already. */
+/** Thirty bits, from the first eight characters of its digest and its own last eight. Two pointers may share it. */
 export function shortHashOf(pointer: string): number {
   let hash = 0;
   for (let at = 0; at < 8; at++)
@@ -78,10 +76,10 @@ export function pointersIn(text: string): string[] {
   return mayHoldPointer(text) ? [...new Set(text.match(POINTERS))] : [];
 }
 
-/** At least one pointer for each row that a decision names. It may also give a string that only looks like one. */
+/** At least one pointer for each row that a decision names. */
 export function rowPointersIn(text: string): string[] {
   let last: string | undefined;
-  return (text.match(LIKELY_POINTERS) ?? []).filter((pointer) => {
+  return (text.match(POINTERS) ?? []).filter((pointer) => {
     if (last !== undefined && pointer.endsWith(last)) return false;
     last = sharedRowOf(pointer);
     return true;

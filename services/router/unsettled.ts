@@ -2,7 +2,7 @@
 import { attachmentsIn } from '../../core/vault/attachments.ts';
 import { rowPointersIn } from '../../core/vault/pointers.ts';
 
-/** Past it, as while the vault is away, the keeper reads the log. */
+/** Past it, as while the vault is away, all is dropped, and the keeper reads the log. */
 const MAX_CHARACTERS = 512 * 1024;
 const BATCH_OVERHEAD = 200;
 

@@ -47,7 +47,7 @@ describe('a view that is opened as JSON', () => {
       const contents = new Contents(vault, { monotonic: () => 0 }, { on() {} });
       await contents.read([...all.keys()].filter((own) => !unread.includes(own)));
       const record = { type: 'handoff.result', event_id: 'e', handoff };
-      const recordJson = contents.agentJson(record, JSON.stringify);
+      const recordJson = contents.agentJson(record);
       const json = await contents.viewJson(handoff);
       const expected = JSON.parse(JSON.stringify(await contents.agentRecord(record)));
       expect(JSON.parse(json)).toEqual(expected.handoff);
@@ -82,6 +82,14 @@ describe('the recent contents', () => {
     }
   });
 
+  test('are not pushed out by a value that came late', () => {
+    const [fresh, late] = [sealedOf('fresh'), sealedOf('late')];
+    const cache = new RecentContents(1e6);
+    cache.set(...fresh, 9, 19);
+    cache.set(...late, 9, 10);
+    expect([cache.get(fresh[0], 12), cache.get(late[0], 12)]).toEqual([fresh[1], undefined]);
+  });
+
   test('hold the newest values, within their bound', () => {
     const cache = new RecentContents(100_000);
     const values = Array.from({ length: 500 }, (_, index) => sealedOf(`${index}`.padEnd(1000)));
@@ -99,7 +107,9 @@ describe('the decisions that are handed to the keeper', () => {
       ([value, own]) => sealedOf([offset, value], own)[0],
     );
     const [type, file] = [offset % 7 ? 'handoff.accepted' : 'task.erased', `att_${SCOPE}_${sha256(row)}`];
-    return JSON.stringify({ offset, pointers, why: `Said ${sealedOf(offset)[0]}: no`, file, type });
+    const lookalike = pointers[0].replace(SCOPE, 'Z'.repeat(24));
+    const why = `Said ${sealedOf(offset)[0]}: no ${sealedOf(offset, sha256(row).slice(0, 16))[0]}s`;
+    return JSON.stringify({ offset, lookalike, pointers, why, file, type });
   };
   const decisions = Array.from({ length: 130 }, (_, offset) => decisionAt(offset));
   const rowsIn = (texts) =>

@@ -104,9 +104,12 @@ export function batchRoute(
     return { call, request_id, granted, onGone };
   };
 
-  const finish = async (request: FastifyRequest, { call, request_id, granted, onGone }: Begun): Promise<object> => {
+  const finish = async (
+    request: FastifyRequest,
+    { call, request_id, granted, onGone }: Begun,
+  ): Promise<Omit<Answer, 'index'>> => {
     const { type, wait = 0, quiet } = call;
-    if (type === 'check.request') return { check: granted.data };
+    if (type === 'check.request') return { check: granted.data as Answer['check'] };
     const { lease, lease_expires_at } = granted;
     if (quiet || type === 'worker.wait') return { lease, lease_expires_at };
     const full = type === 'handoff.get' || declarationOf(type).fullView;
