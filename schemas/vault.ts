@@ -51,7 +51,13 @@ export const ErasureReceipt = z.strictObject({
 });
 export type ErasureReceipt = z.infer<typeof ErasureReceipt>;
 
-export const HoldState = z.strictObject({ held: z.boolean(), changed: z.boolean() });
+export const HoldState = z.strictObject({
+  held: z.boolean(),
+  changed: z.boolean(),
+  tasks: Count.optional().describe(
+    'For a hold: how many tasks with contents it covers so far. Left out while the vault is away',
+  ),
+});
 export type HoldState = z.infer<typeof HoldState>;
 
 export const Holds = z.strictObject({

@@ -19,7 +19,9 @@ export async function erase(options: Options): Promise<void> {
   print(
     options,
     receipt,
-    erased.length > 0 ? `Erased at ${at}:` : `Nothing was erased: the vault holds nothing under ${name}.`,
+    erased.length > 0
+      ? `Erased the contents of ${name} at ${at}:`
+      : `Nothing was erased: the vault holds nothing under ${name}.`,
     ...erased.map(
       ({ task_id, values, attachments }) =>
         `  ${task_id}: ${counted(values, 'value')}, ${counted(attachments, 'attachment')}`,
@@ -48,5 +50,10 @@ export async function hold(options: Options & { release?: boolean; list?: boolea
   const [changed, unchanged] = state.held
     ? ['is under a hold', 'was already under a hold, which stays as it was. One release ends it']
     : ['is released', notHeld];
-  print(options, state, `${options.task ?? options.subject} ${state.changed ? changed : unchanged}.`);
+  const covered =
+    state.tasks === 0
+      ? 'The vault holds nothing under this name so far. If it should, check its spelling.'
+      : state.tasks && `It covers ${counted(state.tasks, 'task')} so far.`;
+  const outcome = `${options.task ?? options.subject} ${state.changed ? changed : unchanged}.`;
+  print(options, state, outcome, ...(covered ? [covered] : []));
 }

@@ -29,7 +29,9 @@ export async function replay(options: JsonOption & SourceOptions & { policy?: st
     ok ? `OK: no difference in ${read}.` : `FAILED: ${different} difference(s) in ${read}.`,
     ...(not_derived > 0 ? [`${not_derived} had no command to derive them from.`] : []),
     ...(without_body > 0
-      ? [`${without_body} had no effect and lack their body; each refusal among them is taken as recorded.`]
+      ? [
+          `${without_body} changed nothing, so the ledger leaves out their bodies. Their refusals are taken as recorded.`,
+        ]
       : []),
     ...(erased > 0 ? [`${erased} need contents that are erased or not at hand, and are taken as recorded.`] : []),
     ...(source === 'export' ? ['Replay checks no hash or signature; `passdown ledger verify` does.'] : []),

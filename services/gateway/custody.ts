@@ -83,7 +83,8 @@ export class Custodian {
     const sealed = subject && subject_digest && (await this.#seal(task_id, subject, subject_digest));
     const draft = { type: 'task.hold', actor, task_id, body: { reason, subject: sealed } } as const;
     const { data } = await this.#bus.submit(this.#bus.prepare(draft));
-    return { held: true, changed: data?.changed === true };
+    const tasks = await this.#tasksUnder(task_id, subject_digest).catch(() => undefined);
+    return { held: true, changed: data?.changed === true, tasks };
   }
 
   async release(actor: Actor, body: unknown): Promise<HoldState> {
@@ -118,6 +119,13 @@ export class Custodian {
     if (subject === undefined) throw refusal({ path: ['task_id'], message: 'or subject is required' });
     const subject_digest = subjectDigest(await this.#sealer.vault.keyedHash(), subject);
     return { task_id: taskOfSubject(subject_digest), subject, subject_digest, reason };
+  }
+
+  /** A hold may come before its tasks, so a misspelt name is no error. Only this count shows it. */
+  async #tasksUnder(taskId: string, digest: string | undefined): Promise<number> {
+    const { vault } = this.#sealer;
+    if (digest) return (await vault.scopesAbout(digest)).filter((own) => own.task_id !== taskId).length;
+    return Number((await vault.scope((await this.#sealer.scopeOfTask(taskId)).scope)) !== undefined);
   }
 
   /** The current scope, and the one before it, which an earlier call may have left to be deleted. */

@@ -39,6 +39,7 @@ test('an analyst sees a name, an IBAN and a statement, which an admin then erase
   await press(admin, 'Hold…');
   await send('Place the hold', 'Case 9');
   await sees(admin, /Placed by admin.*Case 9/);
+  await sees(admin, 'Placed a hold that covers 1 task so far.');
   await erase();
   await sees(admin, 'The erasure was refused. This subject is under a hold');
   await expectAccessible(admin);
@@ -66,4 +67,8 @@ test('an analyst sees a name, an IBAN and a statement, which an admin then erase
   await admin.getByRole('combobox').selectOption('Task');
   await erase();
   await sees(admin, 'There is no such task.');
+  await press(admin, 'Back');
+  await press(admin, 'Hold…');
+  await send('Place the hold', 'Case 10');
+  await sees(admin, /holds nothing under task.*so far. If it should, check the spelling/);
 });

@@ -329,18 +329,29 @@ export function sealingSuite(cluster = undefined) {
 
     test('of a subject takes all their tasks or none, and a hold covers tasks that come later', async () => {
       const subject = 'customer://77';
-      expect((await site.cli('admin', ['hold', '--subject', subject, '--reason', 'Case 9'])).code).toBe(0);
+      const early = await site.cli('admin', ['hold', '--subject', subject, '--reason', 'Case 9']);
+      expect(early).toMatchObject({ code: 0, stdout: expect.stringContaining('check its spelling') });
       const [one, two, other] = [
         await ended({ subjects: [subject] }),
         await ended({ subjects: [subject] }),
         await ended(),
       ];
-      expect((await erase({ task_id: one.task_id })).body.code).toBe('on_hold');
+      expect((await erase({ task_id: one.task_id })).body).toMatchObject({
+        code: 'on_hold',
+        detail: expect.stringContaining(one.task_id),
+      });
+      expect((await site.post('admin', '/v1/holds', { subject })).body).toEqual({
+        held: true,
+        changed: false,
+        tasks: 2,
+      });
+      expect((await site.post('admin', '/v1/holds', { task_id: 'mistyped' })).body.tasks).toBe(0);
+      await site.post('admin', '/v1/holds/release', { task_id: 'mistyped' });
       const released = await site.cli('admin', ['hold', '--task', one.task_id, '--release']);
       expect(released.stdout).toContain('had no hold of its own');
       expect((await site.get('auditor', '/v1/holds')).body.holds).toMatchObject([{ subject, reason: 'Case 9' }]);
       await site.post('admin', '/v1/holds/release', { subject });
-      await site.post('admin', '/v1/holds', { task_id: two.task_id });
+      expect((await site.post('admin', '/v1/holds', { task_id: two.task_id })).body.tasks).toBe(1);
       expect(await erase({ subject })).toMatchObject({ status: 409 });
       expect((await site.read(one.request_id)).erased).toBeUndefined();
       await site.post('admin', '/v1/holds/release', { task_id: two.task_id });

@@ -1,7 +1,7 @@
 // Erasure and legal holds. Auditors see the holds, and admins change them and erase.
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import type { CustodyRequest, ErasureReceipt, Holds } from '../../../../schemas/vault.ts';
+import type { CustodyRequest, ErasureReceipt, Holds, HoldState } from '../../../../schemas/vault.ts';
 import { useShell } from '../context.ts';
 import { useData, useTitle } from '../hooks.ts';
 import { Link } from '../parts/link.tsx';
@@ -12,6 +12,7 @@ import { moment } from '../words.ts';
 
 type Target = Pick<CustodyRequest, 'task_id' | 'subject'>;
 type Erased = { target: Target; receipt: ErasureReceipt };
+type Held = { target: Target; tasks: HoldState['tasks'] };
 
 const NO_NAMES = 'The reason stays in the ledger for ever, so name no person in it.';
 
@@ -63,6 +64,17 @@ function Receipt({ target, receipt: { at, erased, remains } }: Erased): VNode {
   );
 }
 
+/** A hold may come before its tasks, so a misspelt name shows only here. */
+function Covered({ target, tasks }: Held): VNode | null {
+  if (tasks === undefined) return null;
+  if (tasks > 0) return <Notice tone="good">Placed a hold that covers {counted(tasks, 'task')} so far.</Notice>;
+  return (
+    <Notice tone="warn" reveal>
+      Placed a hold, but the vault holds nothing under <Named {...target} /> so far. If it should, check the spelling.
+    </Notice>
+  );
+}
+
 interface FormProps {
   target: Target;
   reload(): void;
@@ -101,8 +113,9 @@ function Request({ task, reload }: { task: string | null; reload(): void }): VNo
   const [name, setName] = useState(task ?? '');
   const [doing, setDoing] = useState<'erase' | 'hold'>();
   const [erased, setErased] = useState<Erased>();
+  const [held, setHeld] = useState<Held>();
   const form = { target: { [field]: name }, reload, onClose: () => setDoing(undefined) };
-  const begin = (deed: typeof doing) => (): void => (setErased(undefined), setDoing(deed));
+  const begin = (deed: typeof doing) => (): void => (setErased(undefined), setHeld(undefined), setDoing(deed));
   return (
     <>
       <section class="card padded custody" aria-label="Erase or hold">
@@ -133,12 +146,20 @@ function Request({ task, reload }: { task: string | null; reload(): void }): VNo
         </div>
         {doing === 'erase' && <ConfirmErasure {...form} onErased={setErased} />}
         {doing === 'hold' && (
-          <ReasonForm deed="Place the hold" path="holds" body={form.target} reload={reload} onClose={form.onClose}>
+          <ReasonForm
+            deed="Place the hold"
+            path="holds"
+            body={form.target}
+            reload={reload}
+            onAnswer={(state) => setHeld({ target: form.target, tasks: (state as HoldState).tasks })}
+            onClose={form.onClose}
+          >
             <p class="hint">
               Nothing of <Named {...form.target} /> is erased until the hold is released. {NO_NAMES}
             </p>
           </ReasonForm>
         )}
+        {held && <Covered {...held} />}
         {!doing && (
           <div class="buttons">
             <button type="button" class="button" disabled={!name.trim()} onClick={begin('erase')}>
