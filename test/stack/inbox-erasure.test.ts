@@ -71,4 +71,5 @@ test('an analyst sees a name, an IBAN and a statement, which an admin then erase
   await press(admin, 'Hold…');
   await send('Place the hold', 'Case 10');
   await sees(admin, /holds nothing under task.*so far. If it should, check the spelling/);
+  await sees(admin, /Placed by admin.*Case 10/);
 });
