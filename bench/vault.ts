@@ -73,16 +73,17 @@ export async function vaultCosts(
   const plan = PLANS[quick ? 'quick' : 'full'];
   const costs: VaultCosts = { throughput: [], downloads: [] };
   for (const back_end of backEnds) {
-    const [plain, sealed] = [await field.start(back_end), await field.start(back_end, {}, true)];
-    // First, so that the peak is not that of the load below.
+    // In an installation of its own, so that its peak is not that of the load, and the load does not follow it.
     say(`${back_end}: downloads`);
-    const installation = sealed.installation as Installation;
+    const installation = (await field.start(back_end, {}, true)).installation as Installation;
     const id = await attach(installation);
     for (const readers of plan.readers) {
       const sent_mb = (await download(installation, id, readers)) / 1e6;
       costs.downloads.push({ back_end, readers, sent_mb, services_peak_mb: peakMb(installation.pid) });
     }
+    await field.stop();
     say(`${back_end}: throughput`);
+    const [plain, sealed] = [await field.start(back_end), await field.start(back_end, {}, true)];
     const both = async (ms: number): Promise<[Measured, Measured]> => [
       await plain.measure({ inFlight: IN_FLIGHT, ms }),
       await sealed.measure({ inFlight: IN_FLIGHT, ms }),

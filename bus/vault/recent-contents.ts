@@ -1,10 +1,13 @@
 import { shortHashOf, type Content } from '../../core/vault/pointers.ts';
 
-const ENTRY_OVERHEAD_BYTES = 300;
+const ENTRY_OVERHEAD_BYTES = 250;
 
 interface Generation {
-  /** By a short hash, because hashing a whole pointer costs more than the rest of opening it. */
-  contents: Map<number, { pointer: string; content: Content }>;
+  /**
+   * By a short hash, because hashing a whole pointer costs more than the rest of opening it. An entry is the pointer,
+   * the salt and the text on three lines: the garbage collector copies one string much faster than their parts.
+   */
+  contents: Map<number, string>;
   bytes: number;
   /** When the first of its entries runs out. They all go then. */
   until: number;
@@ -26,8 +29,10 @@ export class RecentContents {
     if (this.#young.until <= now) this.#young = empty();
     if (this.#old.until <= now) this.#old = empty();
     const key = shortHashOf(pointer);
-    const found = this.#young.contents.get(key) ?? this.#old.contents.get(key);
-    return found?.pointer === pointer ? found.content : undefined;
+    const entry = this.#young.contents.get(key) ?? this.#old.contents.get(key);
+    if (entry?.[pointer.length] !== '\n' || entry.slice(0, pointer.length) !== pointer) return undefined;
+    const saltEnd = entry.indexOf('\n', pointer.length + 1);
+    return { salt: entry.slice(pointer.length + 1, saltEnd), text: entry.slice(saltEnd + 1) };
   }
 
   /** It is not given out from `until` on, and may go sooner. */
@@ -39,7 +44,7 @@ export class RecentContents {
     if (isLate || bytes > this.#generationBytes) return;
     if (youngMs < ownMs / 2 || this.#young.bytes + bytes > this.#generationBytes)
       [this.#old, this.#young] = [this.#young, empty()];
-    this.#young.contents.set(shortHashOf(pointer), { pointer, content });
+    this.#young.contents.set(shortHashOf(pointer), [pointer, content.salt, content.text].join('\n'));
     this.#young.bytes += bytes;
     this.#young.until = Math.min(this.#young.until, until);
   }
