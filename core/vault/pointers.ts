@@ -6,6 +6,7 @@ export const POINTER_START = 'sealed:';
 /** A pointer may end in the row that its value shares with others, or in the size of a larger value. */
 const POINTERS = /sealed:[0-9a-f]{24}:[0-9a-f]{64}(?::(?:[0-9a-f]{16}|\d{1,5}k))?/g;
 const ONE_POINTER = new RegExp(`^${POINTERS.source}$`);
+const POINTER_HERE = new RegExp(POINTERS.source, 'y');
 const SCOPE_AT = POINTER_START.length;
 const DIGEST_AT = SCOPE_AT + 25;
 const SHORTEST = DIGEST_AT + 64;
@@ -78,12 +79,18 @@ export function pointersIn(text: string): string[] {
 
 /** At least one pointer for each row that a decision names. */
 export function rowPointersIn(text: string): string[] {
-  let last: string | undefined;
-  return (text.match(POINTERS) ?? []).filter((pointer) => {
-    if (last !== undefined && pointer.endsWith(last)) return false;
-    last = sharedRowOf(pointer);
-    return true;
-  });
+  const found: string[] = [];
+  let lastRow: string | undefined;
+  for (let at = 0; (at = text.indexOf(POINTER_START, at)) >= 0; at += SCOPE_AT) {
+    // Most follow another of the same row, and need not be matched.
+    if (lastRow && text[at + SHORTEST] === ':' && text.startsWith(lastRow, at + SHORTEST + 1)) continue;
+    POINTER_HERE.lastIndex = at;
+    const pointer = POINTER_HERE.exec(text)?.[0];
+    if (pointer === undefined) continue;
+    found.push(pointer);
+    lastRow = sharedRowOf(pointer) ?? lastRow;
+  }
+  return found;
 }
 
 function collect(value: unknown, found: string[]): string[] {
