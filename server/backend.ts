@@ -41,6 +41,8 @@ export interface BackendOptions {
   onFatal(error: unknown): void;
   /** Takes the vault that is found, or an empty one, as the installation's. */
   adoptVault?: boolean;
+  /** Gives an embedded vault a thread of its own, which pays off only in a server that may get busy. */
+  vaultThread?: boolean;
 }
 
 /** Opens the log, the store and the vault, waiting for Kafka and Redis. Only the chosen back end's code is loaded. */
@@ -92,7 +94,7 @@ export async function openBackend(options: BackendOptions): Promise<Backend> {
     pin: pinIn(log, options.adoptVault),
   };
   const postgres = vaultSettings && (await openClusterVault(vaultSettings, opening));
-  const vault = settings ? postgres?.vault : await openEmbeddedVault(opening);
+  const vault = settings ? postgres?.vault : await openEmbeddedVault({ ...opening, vaultThread: options.vaultThread });
   const bus = new Bus(log, store, runtime, installation, vault);
   if (!settings) {
     // The store is saved a moment late, so after a crash reads wait for it to catch up. Otherwise a status could go back.

@@ -8,7 +8,7 @@ import { watchForNewerRules } from '../bus/upgrade.ts';
 import { parsePolicy } from '../core/policy/parse.ts';
 import { handoffLimitOf } from '../schemas/limits.ts';
 import { Authenticator } from '../services/http/authenticator.ts';
-import { openBackend } from './backend.ts';
+import { openBackend, type BackendOptions } from './backend.ts';
 import { BodyReader } from './bodies.ts';
 import { watchClock } from './clock-watch.ts';
 import type { Host } from './host.ts';
@@ -37,6 +37,7 @@ export interface ServerOptions {
   now?(): number;
   /** Gives up a start that is waiting for Kafka or Redis. */
   signal?: AbortSignal;
+  vaultThread?: BackendOptions['vaultThread'];
   /** A service has stopped for good. The caller should close the server. */
   onFatal(error: unknown): void;
 }
@@ -72,7 +73,7 @@ export async function startServer(options: ServerOptions): Promise<Server & { bu
     for (const part of parts.splice(0)) await part.close();
   };
   try {
-    const backend = await openBackend({ data, env, runtime, signal, own, onFatal });
+    const backend = await openBackend({ data, env, runtime, signal, own, onFatal, vaultThread: options.vaultThread });
     if (!backend.vault) {
       const inForce = await backend.bus.inForce.storedPolicy().catch(() => undefined);
       if ((policy ?? inForce?.policy)?.vault) throw missingVaultUrl();

@@ -7,9 +7,11 @@ import type { Closable, Log } from '../bus/ports.ts';
 import type { PostgresSettings } from '../bus/postgres/connection.ts';
 import { briefCauseOf, causeOf, Fatal, sleep, type Runtime } from '../bus/runtime.ts';
 import { badSetting, type Environment } from '../bus/settings.ts';
+import { ThreadedVault } from '../bus/sqlite/threaded-vault.ts';
 import { EncryptedVault } from '../bus/vault/encrypted.ts';
 import type { VaultKeys } from '../bus/vault/keyring.ts';
 import { lostVault, type LockOptions, type VaultPin } from '../bus/vault/lock.ts';
+import type { Vault } from '../bus/vault/port.ts';
 import type { PassdownError } from '../schemas/errors.ts';
 import { hasSecret, keptSecret } from './secrets.ts';
 import { urlSetting } from './settings.ts';
@@ -28,6 +30,7 @@ interface Opening extends Omit<LockOptions, 'keys'> {
   env: Environment;
   runtime: Runtime;
   own<T extends Closable>(part: T): T;
+  vaultThread?: boolean;
 }
 
 export function newVaultKey(): string {
@@ -89,11 +92,20 @@ export function pinIn(log: Log, adopt = false): VaultPin {
 }
 
 /** A vault that exists is checked now. Otherwise its file and its key are made when it is first written to. */
-export async function openEmbeddedVault({ data, env, runtime, own, ...lock }: Opening): Promise<EncryptedVault> {
+export async function openEmbeddedVault({
+  data,
+  env,
+  runtime,
+  own,
+  vaultThread,
+  ...lock
+}: Opening): Promise<EncryptedVault> {
   const { SqliteVault } = await import('../bus/sqlite/vault.ts');
-  const given = vaultKeysOf(env);
-  const storage = new SqliteVault(join(data, 'vault.db'), lock.onFatal);
-  const vault = own(new EncryptedVault(storage, runtime, { ...lock, keys: () => given ?? keptKeys(data) }));
+  const [path, given] = [join(data, 'vault.db'), vaultKeysOf(env)];
+  const options = { ...lock, keys: () => given ?? keptKeys(data) };
+  const threaded = vaultThread ? new ThreadedVault(path, options) : undefined;
+  const put: Vault['put'] | undefined = threaded && ((write) => threaded.put(write, runtime.now()));
+  const vault = own(new EncryptedVault(threaded ?? new SqliteVault(path, lock.onFatal), runtime, options, put));
   if (!vault.inUse) {
     if (await lock.pin?.recorded()) throw lostVault('missing');
     return vault;

@@ -1,11 +1,13 @@
 import { cpSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Database from 'libsql';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, describe, expect, test } from 'vitest';
 import { realRuntime } from '../bus/runtime.ts';
 import { closeDatabase } from '../bus/sqlite/database.ts';
 import { SqliteVault } from '../bus/sqlite/vault.ts';
 import { addressOf } from '../core/vault/pointers.ts';
+// The thread needs the built file.
+import { ThreadedVault } from '../dist/bus/sqlite/threaded-vault.js';
 import { newVaultKey, openEmbeddedVault } from '../server/vault.ts';
 import { scopeFor, settle, vaultContract, vaultOn, writeOf } from './suites/vault.ts';
 import { scratch } from './support/site.ts';
@@ -15,18 +17,25 @@ afterAll(() => rmSync(root, { recursive: true }));
 const newFolder = () => mkdtempSync(join(root, 'data-'));
 const storageIn = (folder) => new SqliteVault(join(folder, 'vault.db'), () => {});
 
-vaultContract(() => {
-  const folder = newFolder();
-  return {
-    storage: () => storageIn(folder),
-    sql(text) {
-      const db = new Database(join(folder, 'vault.db'));
-      const rows = text.startsWith('SELECT') ? db.prepare(text).raw().all() : db.exec(text);
-      closeDatabase(db);
-      return rows;
-    },
-  };
-});
+const onThread = (folder) => (options) => new ThreadedVault(join(folder, 'vault.db'), options);
+
+describe.for([
+  ['here', storageIn],
+  ['on its thread', onThread],
+])('%s', ([, open]) =>
+  vaultContract(() => {
+    const folder = newFolder();
+    return {
+      storage: () => open(folder),
+      sql(text) {
+        const db = new Database(join(folder, 'vault.db'));
+        const rows = text.startsWith('SELECT') ? db.prepare(text).raw().all() : db.exec(text);
+        closeDatabase(db);
+        return rows;
+      },
+    };
+  }),
+);
 
 async function embedded(data, env, use, pin = undefined) {
   const parts = [];

@@ -14,8 +14,11 @@ export class EncryptedVault implements Vault {
   readonly lock: VaultLock;
   readonly attachments: ChunkedAttachments;
   readonly #items: EncryptedItems;
+  readonly #putElsewhere: Vault['put'] | undefined;
 
-  constructor(storage: VaultStorage, runtime: Runtime, options: LockOptions) {
+  /** With `putElsewhere`, values are encrypted and written by that, and not on this thread. */
+  constructor(storage: VaultStorage, runtime: Runtime, options: LockOptions, putElsewhere?: Vault['put']) {
+    this.#putElsewhere = putElsewhere;
     this.storage = storage;
     this.lock = new VaultLock(storage, options);
     this.#items = new EncryptedItems(storage, this.lock, runtime);
@@ -30,7 +33,12 @@ export class EncryptedVault implements Vault {
     return (await this.lock.unlocked()).keyedHash;
   }
 
-  async put({ scope, task_id, partition, subjects, contents }: VaultWrite): Promise<'written' | 'erased'> {
+  async put(write: VaultWrite): Promise<'written' | 'erased'> {
+    if (this.#putElsewhere) {
+      await this.lock.unlocked();
+      return this.#putElsewhere(write);
+    }
+    const { scope, task_id, partition, subjects, contents } = write;
     return this.#items.write({ scope, task_id, partition, subjects, items: rowsOf(contents) });
   }
 

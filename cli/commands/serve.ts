@@ -52,6 +52,7 @@ export async function serve({ policy, data, port, host, only }: Options): Promis
     env: process.env,
     logger,
     signal: stop.signal,
+    vaultThread: true,
     onFatal,
   };
   const server = await startServer(options).catch((error: unknown) =>

@@ -23,11 +23,15 @@ export function writeOf(task, values, { subjects = [], partition = 0, row = unde
   return { ...scope, subjects, contents, readings, pointers: contents.map(([pointer]) => pointer) };
 }
 
+/** `storage` may be a function of the lock's options. */
 export function vaultOn(storage, { key = KEY, next = undefined, installation = 'one', clock = undefined } = {}) {
   const runtime = { ...realRuntime(), ...(clock && { now: () => clock.ms }) };
   const onFatal = vi.fn();
   const keys = () => ({ key, next, source: 'PASSDOWN_VAULT_KEY' });
-  return Object.assign(new EncryptedVault(storage, runtime, { installation, keys, onFatal }), { onFatal });
+  const options = { installation, keys, onFatal };
+  const own = typeof storage === 'function' ? storage(options) : storage;
+  const put = own.put && ((write) => own.put(write, runtime.now()));
+  return Object.assign(new EncryptedVault(own, runtime, options, put), { onFatal });
 }
 
 export const settle = (vault, { logged = [], erased = [] }) => vault.settle(0, { progress: 'p', logged, erased });
@@ -91,7 +95,8 @@ export function vaultContract(create) {
       const commits = vi.spyOn(vault.storage, 'write');
       const writes = Array.from({ length: 300 }, (_, n) => writeOf(`t${n % 140}`, ['same', n], { subjects: ['s'] }));
       await Promise.all(writes.map((write) => vault.put(write)));
-      expect(commits).toHaveBeenCalledTimes(1);
+      // Those of a thread cannot be seen from here.
+      expect(commits).toHaveBeenCalledTimes(vault.storage.put ? 0 : 1);
       expect(await vault.get(writes.flatMap(({ pointers }) => pointers))).toEqual(writes.flatMap((w) => w.readings));
       expect(await vault.scopesAbout('s')).toHaveLength(140);
     });
