@@ -50,7 +50,11 @@ export class ThreadedVault implements VaultStorage {
   async close(): Promise<void> {
     const closing = this.#thread && !this.#closed ? this.#method('close')() : undefined;
     this.#closed = true;
-    await closing?.finally(() => this.#thread?.worker.terminate());
+    try {
+      await closing;
+    } finally {
+      await this.#thread?.worker.terminate();
+    }
   }
 
   #method<Name extends keyof ThreadMethods>(name: Name): ThreadMethods[Name] {
