@@ -28,7 +28,10 @@ export function errorOf(failure: Failure): Error {
   return 'fatal' in failure ? new Fatal(failure.fatal) : PassdownError.from(failure);
 }
 
-/** Gives the function that sends. What is sent together is one message. Unlike a clone, `serialize` keeps a `Buffer` a `Buffer`. */
+/**
+ * Gives the function that sends. What is sent together is one message. It goes through `serialize`, because
+ * `postMessage` alone turns a `Buffer` into a `Uint8Array`.
+ */
 export function connect<Out, In>(port: MessagePort | Worker, onMessage: (message: In) => void): (message: Out) => void {
   port.on('message', (bytes: Uint8Array) => (deserialize(bytes) as In[]).forEach(onMessage));
   const outgoing: Out[] = [];
