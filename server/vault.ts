@@ -102,7 +102,9 @@ export async function openEmbeddedVault({
 }: Opening): Promise<EncryptedVault> {
   const { SqliteVault } = await import('../bus/sqlite/vault.ts');
   const [path, given] = [join(data, 'vault.db'), vaultKeysOf(env)];
-  const options = { ...lock, keys: () => given ?? keptKeys(data) };
+  // Read once, because a second reading could find the file gone, and make another key.
+  let keys = given;
+  const options = { ...lock, keys: () => (keys ??= keptKeys(data)) };
   const threaded = vaultThread ? new ThreadedVault(path, options) : undefined;
   const put: Vault['put'] | undefined = threaded && ((write) => threaded.put(write, runtime.now()));
   const vault = own(new EncryptedVault(threaded ?? new SqliteVault(path, lock.onFatal), runtime, options, put));

@@ -1,16 +1,33 @@
-import { cpSync, mkdtempSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  fdatasync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import Database from 'libsql';
-import { afterAll, describe, expect, test } from 'vitest';
+import { afterAll, describe, expect, test, vi } from 'vitest';
 import { realRuntime } from '../bus/runtime.ts';
 import { closeDatabase } from '../bus/sqlite/database.ts';
 import { SqliteVault } from '../bus/sqlite/vault.ts';
 import { addressOf } from '../core/vault/pointers.ts';
 // The thread needs the built file.
 import { ThreadedVault } from '../dist/bus/sqlite/threaded-vault.js';
+import * as built from '../dist/server/vault.js';
 import { newVaultKey, openEmbeddedVault } from '../server/vault.ts';
 import { scopeFor, settle, vaultContract, vaultOn, writeOf } from './suites/vault.ts';
 import { scratch } from './support/site.ts';
+
+vi.mock('node:fs', async (original) => {
+  const fs = await original<typeof import('node:fs')>();
+  return { ...fs, fdatasync: vi.fn((file, done) => fs.fdatasync(file, done)) };
+});
 
 const root = scratch();
 afterAll(() => rmSync(root, { recursive: true }));
@@ -110,4 +127,26 @@ test('after an erasure no file holds the scope’s key, however its rows have mo
     await settle(vault, { erased: tasks.filter((_, n) => n % 3 === part).map((task) => scopeFor(task)) });
   expect(found()).toEqual({ held: tasks.filter((_, n) => n % 3 === 2), large: false });
   await vault.close();
+});
+
+test('the thread uses the key that the server read, though its file has gone since', async () => {
+  const data = newFolder();
+  const opening = { data, env: {}, runtime: realRuntime(), own: (part) => part, onFatal() {}, installation: 'one' };
+  const vault = await built.openEmbeddedVault({ ...opening, vaultThread: true });
+  await vault.keyedHash();
+  rmSync(join(data, 'vault-key'));
+  expect(await vault.put(writeOf('t', ['a word'])).finally(() => vault.close())).toBe('written');
+  expect(existsSync(join(data, 'vault-key'))).toBe(false);
+});
+
+// Linux reports a lost write to only one of the syncs that overlap.
+test('no write is acknowledged beside one whose sync fails', async () => {
+  const vault = vaultOn(storageIn(newFolder()));
+  const { header } = await vault.lock.unlocked();
+  vi.mocked(fdatasync).mockImplementationOnce((_file, done) => void setTimeout(done, 100, new Error('EIO')));
+  const write = (task) =>
+    vault.storage.write([{ ...scopeFor(task), key: Buffer.alloc(68), subjects: [], items: [] }], header, 0);
+  const outcomes = await Promise.allSettled([write('one'), write('other')]);
+  await vault.close();
+  expect(outcomes.map(({ status }) => status)).toEqual(['rejected', 'rejected']);
 });

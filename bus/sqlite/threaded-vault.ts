@@ -52,6 +52,9 @@ export class ThreadedVault implements VaultStorage {
     this.#closed = true;
     try {
       await closing;
+    } catch (error) {
+      // A thread that has died has told `onFatal` why, and the rest of the server must still be closed.
+      if (this.#thread?.worker.threadId !== -1) throw error;
     } finally {
       await this.#thread?.worker.terminate();
     }

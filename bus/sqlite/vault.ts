@@ -73,6 +73,7 @@ export class SqliteVault implements VaultStorage, VaultSource {
   readonly #bulks = new Map<string, Bulk>();
   #file: { db: Sqlite; journal: number } | undefined;
   #last: Promise<unknown> = Promise.resolve();
+  #synced = Promise.resolve();
   #refusal: Error | undefined;
   /** The journal or the file may still hold a key that has been overwritten. A killed process can leave it so. */
   #holdsOldKeys = true;
@@ -347,7 +348,12 @@ export class SqliteVault implements VaultStorage, VaultSource {
     this.#holdsOldKeys = false;
   }
 
-  async #sync(): Promise<void> {
+  /** One at a time, because only one of two that overlap is told of a lost write. After a failure, all fail. */
+  #sync(): Promise<void> {
+    return (this.#synced = this.#synced.then(() => this.#syncNow()));
+  }
+
+  async #syncNow(): Promise<void> {
     if (!this.#file) throw new PassdownError('unavailable', 'The vault cannot be used: it is closed');
     // After a failed sync nobody knows what is on the disk, and a second one that succeeds would prove nothing.
     await sync(this.#file.journal).catch(({ message }: Error) => {
