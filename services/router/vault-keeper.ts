@@ -15,6 +15,13 @@ const SWEEP_EVERY_MS = 600_000;
 /** How long contents may wait for their command. An attachment is uploaded well before the request that names it. */
 const UNLOGGED_MS = 86_400_000;
 
+interface Keeper {
+  bus: Bus;
+  vault: Vault;
+  partition: number;
+  unsettled: Unsettled;
+}
+
 /** A losing record can name an erasure too, so only those count that the store has taken from a winner. */
 async function erasedBy({ rows }: Bus, partition: number, texts: string[]): Promise<Scope[]> {
   const named = texts.flatMap((text) => {
@@ -43,13 +50,7 @@ async function readEvents({ log }: Bus, partition: number, from: number, end: nu
  * Deletes what has been erased, and marks what has been logged, as far as the store has come. No chain is
  * checked: a losing record quotes a logged command too, so its marks do no harm.
  */
-async function settle(
-  bus: Bus,
-  vault: Vault,
-  partition: number,
-  unsettled: Unsettled,
-  signal: AbortSignal,
-): Promise<void> {
+async function settle({ bus, vault, partition, unsettled }: Keeper, signal: AbortSignal): Promise<void> {
   const { log, rows, notices } = bus;
   const saved = await vault.progress(partition);
   const end = await rows.position(partition);
@@ -66,13 +67,8 @@ async function settle(
   }
 }
 
-async function follow(
-  bus: Bus,
-  vault: Vault,
-  partition: number,
-  unsettled: Unsettled,
-  signal: AbortSignal,
-): Promise<void> {
+async function follow(keeper: Keeper, signal: AbortSignal): Promise<void> {
+  const { bus, vault, partition } = keeper;
   const { log, rows, runtime, notices } = bus;
   const wakeSignal = new WakeSignal(runtime);
   const stop = notices.on('custody', wakeSignal.wake);
@@ -86,7 +82,7 @@ async function follow(
       if (!mark && runtime.monotonic() >= markAt)
         mark = { atMs: runtime.now(), end: await log.end(TOPIC.commands, partition) };
       const decided = mark ? await rows.nextCommand(partition) : 0;
-      await settle(bus, vault, partition, unsettled, signal);
+      await settle(keeper, signal);
       if (mark && decided >= mark.end && !signal.aborted) {
         await vault.sweep(partition, mark.atMs - UNLOGGED_MS);
         [mark, markAt] = [undefined, runtime.monotonic() + SWEEP_EVERY_MS];
@@ -104,5 +100,5 @@ async function follow(
 export async function keepVault(bus: Bus, partition: number, unsettled: Unsettled, signal: AbortSignal): Promise<void> {
   const { vault } = bus;
   if (vault)
-    await Promise.all([follow(bus, vault, partition, unsettled, signal), retain(bus, vault, partition, signal)]);
+    await Promise.all([follow({ bus, vault, partition, unsettled }, signal), retain(bus, vault, partition, signal)]);
 }
