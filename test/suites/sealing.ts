@@ -2,6 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { partitionOfTask } from '../../core/handoffs/ids.ts';
 import { FIELDS } from '../../core/vault/fields.ts';
 import { pointersOf } from '../../core/vault/pointers.ts';
 import { Handoff } from '../../schemas/handoff.ts';
@@ -299,6 +300,11 @@ export function sealingSuite(cluster = undefined) {
   });
 
   describe('erasure', () => {
+    // Each partition applies retention in its own time, so an erasure speaks only for the tasks that share its partition.
+    const [OPEN, HELD, DUE] = Array.from({ length: 100 }, (_, n) => `retained-${n}`).filter(
+      (id) => partitionOfTask(id, 4) === 0,
+    );
+
     test('leaves the outcome, and nothing brings the words back', async () => {
       const { request, request_id, task_id } = await ended();
       const erased = await site.cli('admin', ['erase', '--task', task_id, '--reason', 'Request 17']);
@@ -365,9 +371,9 @@ export function sealingSuite(cluster = undefined) {
     });
 
     test('by retention spares what is open or held', async () => {
-      const [open, held] = [await site.request('a', paying()), await ended()];
-      await site.post('admin', '/v1/holds', { task_id: held.task_id });
-      const due = await ended();
+      const [open, held] = [await site.request('a', paying({ task_id: OPEN })), await ended({ task_id: HELD })];
+      await site.post('admin', '/v1/holds', { task_id: HELD });
+      const due = await ended({ task_id: DUE });
       await applyPolicy('vault: { retain: 1s }');
       await expect.poll(async () => (await site.read(due.request_id)).erased).toBe(true);
       for (const { request_id } of [open, held]) expect((await site.read(request_id)).erased).toBeUndefined();
@@ -382,7 +388,9 @@ export function sealingSuite(cluster = undefined) {
           data: expect.objectContaining({ reason: 'Request 17' }),
         }),
       );
-      expect(erasures.at(-1).data).toMatchObject({ why: 'retention', retain: '1s' });
+      expect(erasures.filter(({ task_id }) => [OPEN, HELD, DUE].includes(task_id))).toMatchObject([
+        { task_id: DUE, data: { why: 'retention', retain: '1s' } },
+      ]);
     });
   });
 }

@@ -190,7 +190,7 @@ export class Site {
     return cli(args, { cwd: this.folder, ...options, env });
   }
 
-  /** Exports the ledger, runs the shipped verifier on it, and returns every event. */
+  /** Exports the ledger, runs the shipped verifier on it, and returns every event: by shard, not by time. */
   async verifiedEvents(out = join(this.folder, `export-${randomBytes(3).toString('hex')}`)) {
     expect(await this.cli('auditor', ['ledger', 'export', '--out', out])).toMatchObject({ code: 0 });
     const { key } = (await this.get('auditor', '/v1/ledger/key')).body;
