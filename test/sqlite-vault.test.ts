@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import {
   cpSync,
   existsSync,
@@ -137,6 +138,15 @@ test('the thread uses the key that the server read, though its file has gone sin
   rmSync(join(data, 'vault-key'));
   expect(await vault.put(writeOf('t', ['a word'])).finally(() => vault.close())).toBe('written');
   expect(existsSync(join(data, 'vault-key'))).toBe(false);
+});
+
+test('a vault whose thread has died refuses calls, and still closes', async () => {
+  const storage = new ThreadedVault(join(newFolder(), 'vault.db'), { installation: 'one', onFatal() {} });
+  const started = once(process, 'worker');
+  const read = expect(storage.header()).rejects.toMatchObject({ code: 'unavailable' });
+  const [worker] = await started;
+  await Promise.all([worker.terminate(), storage.close(), read]);
+  await expect(storage.header()).rejects.toMatchObject({ code: 'unavailable' });
 });
 
 // Linux reports a lost write to only one of the syncs that overlap.

@@ -1,9 +1,4 @@
-import { closeSync, existsSync, fdatasync, fstatSync, fsyncSync, openSync, realpathSync } from 'node:fs';
-import { dirname } from 'node:path';
-import { promisify } from 'node:util';
 import type { ContentAddress } from '../../core/vault/pointers.ts';
-import { PassdownError } from '../../schemas/errors.ts';
-import { briefCauseOf, Fatal } from '../runtime.ts';
 import { WRAPPED_KEY_BYTES } from '../vault/keyring.ts';
 import type { Scope, ScopeState, Vault } from '../vault/port.ts';
 import {
@@ -16,18 +11,9 @@ import {
   type VaultSource,
   type VaultStorage,
 } from '../vault/storage.ts';
-import { DamageAlarm, isDamage, REMEDY } from './damage.ts';
-import {
-  Bulk,
-  closeDatabase,
-  emptyJournal,
-  openDatabase,
-  transaction,
-  type Finish,
-  type Sqlite,
-  type Value,
-} from './database.ts';
+import { Bulk, type Value } from './database.ts';
 import { partsAfter, type DumpPlace } from './vault-dump.ts';
+import { VaultFile } from './vault-file.ts';
 import { bufferOf, scopeFrom } from './vault-rows.ts';
 
 // When SQLite moves rows between pages it can leave copies behind, even with secure_delete. So a row of `scopes` is
@@ -56,8 +42,6 @@ const SMALL_COMMIT_BYTES = 32 * 1024;
 const SWEEP_ROWS = 200;
 const SCAN_ROWS = 5000;
 
-const sync = promisify(fdatasync);
-
 /** For `Finish.last`, which cannot bind values. */
 const literal = (text: string): string => `'${text.replaceAll("'", "''")}'`;
 
@@ -65,29 +49,21 @@ function flat(addresses: ContentAddress[]): string[] {
   return addresses.flatMap(({ scope, digest }) => [scope, digest]);
 }
 
-/** The vault's rows in one file, for one process. Like the log, it syncs its journal beside the event loop. */
+/** The vault's rows in one file, for one process. */
 export class SqliteVault implements VaultStorage, VaultSource {
-  readonly #path: string;
-  readonly #onFatal: (error: unknown) => void;
-  readonly #alarm: DamageAlarm;
+  readonly #file: VaultFile;
   readonly #bulks = new Map<string, Bulk>();
-  #file: { db: Sqlite; journal: number } | undefined;
-  #last: Promise<unknown> = Promise.resolve();
-  #synced = Promise.resolve();
-  #refusal: Error | undefined;
-  /** The journal or the file may still hold a key that has been overwritten. A killed process can leave it so. */
-  #holdsOldKeys = true;
-  exists: boolean;
 
   constructor(path: string, onFatal: (error: unknown) => void) {
-    this.#path = path;
-    this.#onFatal = onFatal;
-    this.#alarm = new DamageAlarm(path, REMEDY.vault, onFatal);
-    this.exists = existsSync(path);
+    this.#file = new VaultFile(path, TABLES, onFatal);
+  }
+
+  get exists(): boolean {
+    return this.#file.exists;
   }
 
   header(): Promise<Header | undefined> {
-    return this.#inTurn(() => {
+    return this.#file.inTurn(() => {
       const [row] = this.#all<[string, ArrayBuffer, string | null]>(
         'SELECT installation, hash_key, retiring FROM header',
       );
@@ -96,12 +72,14 @@ export class SqliteVault implements VaultStorage, VaultSource {
   }
 
   async createHeader({ installation, hashKey }: Header): Promise<void> {
-    await this.#commit(() => this.#run('INSERT OR IGNORE INTO header VALUES (1, ?, ?, NULL)', installation, hashKey));
-    await this.#sync();
+    await this.#file.commit(() =>
+      this.#run('INSERT OR IGNORE INTO header VALUES (1, ?, ?, NULL)', installation, hashKey),
+    );
+    await this.#file.sync();
   }
 
   async replaceHeader(from: Header, { hashKey, retiring }: Header): Promise<void> {
-    await this.#overwrite(() =>
+    await this.#file.overwrite(() =>
       this.#run('UPDATE header SET hash_key = ?, retiring = ? WHERE hash_key = ?', hashKey, retiring, from.hashKey),
     );
   }
@@ -126,8 +104,8 @@ export class SqliteVault implements VaultStorage, VaultSource {
       ).run(items);
       this.#bulk(`INSERT OR IGNORE INTO subjects SELECT id, column2 FROM ${OF_SCOPES}`, 2).run(subjects);
     };
-    await this.#commit(insert, { small: bytes < SMALL_COMMIT_BYTES });
-    await this.#sync();
+    await this.#file.commit(insert, { small: bytes < SMALL_COMMIT_BYTES });
+    await this.#file.sync();
     return new Set(written.map(({ scope }) => scope));
   }
 
@@ -146,7 +124,7 @@ export class SqliteVault implements VaultStorage, VaultSource {
   }
 
   read(addresses: ContentAddress[]): Promise<Found[]> {
-    return this.#inTurn(() => {
+    return this.#file.inTurn(() => {
       const found: Found[] = addresses.map(() => ({ key: undefined, bytes: undefined }));
       const rows = this.#bulk(
         `SELECT column3, erased, key, bytes FROM ${OF_SCOPES}
@@ -163,7 +141,7 @@ export class SqliteVault implements VaultStorage, VaultSource {
 
   async renew(addresses: ContentAddress[], nowMs: number): Promise<number> {
     let rows: number[] = [];
-    await this.#commit(() => {
+    await this.#file.commit(() => {
       rows = this.#bulk(ADDRESSED, 2).all<[number]>(flat(addresses)).flat();
       this.#run(
         'UPDATE items SET unlogged_ms = ? WHERE rowid IN (SELECT value FROM json_each(?)) AND unlogged_ms IS NOT NULL',
@@ -171,13 +149,13 @@ export class SqliteVault implements VaultStorage, VaultSource {
         JSON.stringify(rows),
       );
     });
-    await this.#sync();
+    await this.#file.sync();
     return rows.length;
   }
 
   async erase(scopes: Scope[], nowMs: number): Promise<void> {
     const noKey = Buffer.alloc(WRAPPED_KEY_BYTES);
-    await this.#overwrite(() => {
+    await this.#file.overwrite(() => {
       const ids = this.#bulk(
         `INSERT INTO scopes (scope, task_id, part, written_ms, key, erased) VALUES ROWS
          ON CONFLICT (scope) DO UPDATE SET key = excluded.key, erased = 1 RETURNING id`,
@@ -194,17 +172,19 @@ export class SqliteVault implements VaultStorage, VaultSource {
     const marks = `UPDATE items SET unlogged_ms = NULL WHERE rowid IN (${ADDRESSED} AND unlogged_ms NOT NULL)`;
     const save = (): void =>
       void this.#bulk('INSERT OR REPLACE INTO progress VALUES ROWS', 2).run([partition, progress]);
-    return this.#commit(save, { last: rows ? marks.replace('ROWS', () => rows) : undefined });
+    return this.#file.commit(save, { last: rows ? marks.replace('ROWS', () => rows) : undefined });
   }
 
   progress(partition: number): Promise<string | undefined> {
-    return this.#inTurn(() => this.#all<[string]>('SELECT progress FROM progress WHERE part = ?', partition)[0]?.[0]);
+    return this.#file.inTurn(
+      () => this.#all<[string]>('SELECT progress FROM progress WHERE part = ?', partition)[0]?.[0],
+    );
   }
 
   async sweep(partition: number, beforeMs: number): Promise<number> {
     let swept = 0;
     for (let kinds: [number][] | undefined; kinds === undefined || kinds.length === SWEEP_ROWS;) {
-      await this.#commit(() => {
+      await this.#file.commit(() => {
         kinds = this.#all(
           `DELETE FROM items WHERE rowid IN (SELECT items.rowid FROM items CROSS JOIN scopes ON id = scope_id
            WHERE unlogged_ms < ? AND part = ? LIMIT ${SWEEP_ROWS}) RETURNING kind`,
@@ -218,7 +198,7 @@ export class SqliteVault implements VaultStorage, VaultSource {
   }
 
   scope(name: string): Promise<ScopeState | undefined> {
-    return this.#inTurn(() => {
+    return this.#file.inTurn(() => {
       const [row] = this.#all<[string, string, number, number, number, number]>(
         'SELECT scope, task_id, part, id, erased, written_ms FROM scopes WHERE scope = ?',
         name,
@@ -241,7 +221,7 @@ export class SqliteVault implements VaultStorage, VaultSource {
 
   scopesAbout(subject: string): Promise<Scope[]> {
     const sql = 'SELECT scope, task_id, part FROM subjects JOIN scopes ON id = scope_id WHERE subject = ? ORDER BY 1';
-    return this.#inTurn(() => this.#all<[string, string, number]>(sql, subject).map(scopeFrom));
+    return this.#file.inTurn(() => this.#all<[string, string, number]>(sql, subject).map(scopeFrom));
   }
 
   async scopesIdle(partition: number, query: Parameters<Vault['scopesIdle']>[1]): Promise<Scope[]> {
@@ -249,7 +229,7 @@ export class SqliteVault implements VaultStorage, VaultSource {
     for (let after: string | null = query.after ?? ''; after !== null && idle.length < query.limit;) {
       const from: string = after;
       await new Promise(setImmediate);
-      after = await this.#inTurn(() => {
+      after = await this.#file.inTurn(() => {
         const [[last]] = this.#all(
           `SELECT max(scope) FROM (SELECT scope FROM scopes WHERE scope > ? ORDER BY scope LIMIT ${SCAN_ROWS})`,
           from,
@@ -268,112 +248,40 @@ export class SqliteVault implements VaultStorage, VaultSource {
 
   keysAfter(after: string, limit: number): Promise<{ scope: string; key: Buffer }[]> {
     const sql = 'SELECT scope, key FROM scopes WHERE scope > ? AND NOT erased ORDER BY scope LIMIT ?';
-    return this.#inTurn(() =>
+    return this.#file.inTurn(() =>
       this.#all<[string, ArrayBuffer]>(sql, after, limit).map(([scope, key]) => ({ scope, key: bufferOf(key) })),
     );
   }
 
   rewrap(keys: Rewrapped[]): Promise<void> {
     const sql = 'UPDATE scopes SET key = column3 FROM (VALUES ROWS) WHERE scope = column1 AND key = column2';
-    return this.#commit(() => this.#bulk(sql, 3).run(keys.flatMap(({ scope, from, to }) => [scope, from, to])));
+    return this.#file.commit(() => this.#bulk(sql, 3).run(keys.flatMap(({ scope, from, to }) => [scope, from, to])));
   }
 
   async *dump(): AsyncGenerator<ScopePart[]> {
     for (let after: DumpPlace | undefined = [0, '']; after;) {
       const from: DumpPlace = after;
-      const { parts, last } = await this.#inTurn(() => partsAfter(this.#open().db, from));
+      const { parts, last } = await this.#file.inTurn(() => partsAfter(this.#file.db, from));
       if (last) yield parts;
       after = last;
     }
   }
 
-  async close(): Promise<void> {
-    this.#refusal ??= new Error('it is closed');
-    await this.#last;
-    if (!this.#file) return;
-    closeSync(this.#file.journal);
-    closeDatabase(this.#file.db);
-    this.#file = undefined;
-  }
-
-  #open(): { db: Sqlite; journal: number } {
-    if (this.#file) return this.#file;
-    const db = openDatabase(this.#path, { format: 1, tables: TABLES, exclusive: true, remedy: REMEDY.vault });
-    db.exec('PRAGMA secure_delete = ON');
-    const path = realpathSync(this.#path);
-    // A new file's name must survive a power cut too.
-    const folder = openSync(dirname(path), 'r');
-    fsyncSync(folder);
-    closeSync(folder);
-    this.exists = true;
-    return (this.#file = { db, journal: openSync(`${path}-wal`, 'r+') });
-  }
-
-  /** One call at a time, because a statement on this thread would block while a commit runs on another. */
-  #inTurn<T>(work: () => T | Promise<T>): Promise<T> {
-    const result = this.#last.then(async () => {
-      try {
-        if (this.#refusal) throw this.#refusal;
-        this.#open();
-        if (this.#holdsOldKeys) await this.#dropOldKeys();
-        return await work();
-      } catch (error) {
-        if (error instanceof Fatal) throw error;
-        if (isDamage(error)) this.#alarm.rethrow(error);
-        throw new PassdownError('unavailable', `The vault cannot be used: ${briefCauseOf(error)}`);
-      }
-    });
-    this.#last = result.catch(() => {});
-    return result;
-  }
-
-  #commit(work: () => void, finish: Finish = {}): Promise<void> {
-    return this.#inTurn(() => transaction(this.#open().db, work, finish));
-  }
-
-  /** A commit after which no file holds what it overwrote. No other call is answered until that is so. */
-  #overwrite(work: () => void): Promise<void> {
-    return this.#inTurn(async () => {
-      this.#holdsOldKeys = true;
-      await transaction(this.#open().db, work, {});
-      await this.#dropOldKeys();
-    });
-  }
-
-  async #dropOldKeys(): Promise<void> {
-    const { db, journal } = this.#open();
-    await emptyJournal(db);
-    if (fstatSync(journal).size > 0) throw new Error('its journal could not be emptied');
-    await sync(journal);
-    this.#holdsOldKeys = false;
-  }
-
-  /** One at a time, because only one of two that overlap is told of a lost write. After a failure, all fail. */
-  #sync(): Promise<void> {
-    return (this.#synced = this.#synced.then(() => this.#syncNow()));
-  }
-
-  async #syncNow(): Promise<void> {
-    if (!this.#file) throw new PassdownError('unavailable', 'The vault cannot be used: it is closed');
-    // After a failed sync nobody knows what is on the disk, and a second one that succeeds would prove nothing.
-    await sync(this.#file.journal).catch(({ message }: Error) => {
-      const error = new Fatal(`The vault cannot be synced to the disk: ${message}`);
-      if (!this.#refusal) this.#onFatal((this.#refusal = error));
-      throw error;
-    });
+  close(): Promise<void> {
+    return this.#file.close();
   }
 
   #bulk(sql: string, width: number): Bulk {
     let bulk = this.#bulks.get(sql);
-    if (!bulk) this.#bulks.set(sql, (bulk = new Bulk(this.#open().db, sql, width)));
+    if (!bulk) this.#bulks.set(sql, (bulk = new Bulk(this.#file.db, sql, width)));
     return bulk;
   }
 
   #all<T>(sql: string, ...values: Value[]): T[] {
-    return this.#open().db.prepare(sql).raw().all(values) as T[];
+    return this.#file.db.prepare(sql).raw().all(values) as T[];
   }
 
   #run(sql: string, ...values: Value[]): void {
-    this.#open().db.prepare(sql).run(values);
+    this.#file.db.prepare(sql).run(values);
   }
 }
