@@ -46,7 +46,15 @@ export type CustodyRequest = z.infer<typeof CustodyRequest>;
 
 export const ErasureReceipt = z.strictObject({
   at: Time,
-  erased: z.array(z.strictObject({ task_id: z.string(), values: Count, attachments: Count })),
+  reason: z.string().optional().describe('As the ledger has it'),
+  erased: z.array(
+    z.strictObject({
+      task_id: z.string(),
+      values: Count,
+      attachments: Count,
+      other_subjects: Count.optional().describe('Where a subject was erased: how many others this task was about'),
+    }),
+  ),
   remains: z.array(z.string()).describe('Where the same data may still be'),
 });
 export type ErasureReceipt = z.infer<typeof ErasureReceipt>;

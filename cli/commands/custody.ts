@@ -14,7 +14,7 @@ const counted = (count: number, noun: string): string => `${count} ${noun}${coun
 
 export async function erase(options: Options): Promise<void> {
   const receipt = await new Remote().send<ErasureReceipt>('POST', '/v1/erasures', bodyOf(options));
-  const { at, erased, remains } = receipt;
+  const { at, reason, erased, remains } = receipt;
   const name = options.task ?? options.subject;
   print(
     options,
@@ -23,9 +23,11 @@ export async function erase(options: Options): Promise<void> {
       ? `Erased the contents of ${name} at ${at}:`
       : `Nothing was erased: the vault holds nothing under ${name}.`,
     ...erased.map(
-      ({ task_id, values, attachments }) =>
-        `  ${task_id}: ${counted(values, 'value')}, ${counted(attachments, 'attachment')}`,
+      ({ task_id, values, attachments, other_subjects }) =>
+        `  ${task_id}: ${counted(values, 'value')}, ${counted(attachments, 'attachment')}` +
+        (other_subjects ? `. It was also about ${counted(other_subjects, 'other subject')}` : ''),
     ),
+    ...(reason ? [`Reason: ${reason}`] : []),
     'What remains:',
     ...remains.map((line) => `  ${line}`),
   );

@@ -149,13 +149,13 @@ export function intake(
 
   // A command that passes validation names its task or its handoff, so only an unknown handoff has no scope.
   if (split && !sealing) throw notFound();
-  const values = split && sealing && new SealedValues(sealing);
+  const values = split && sealing && new SealedValues(sealing, body);
   const { logged = body, salt: sealedSalt } = (split && values?.sealBody(split, actor)) ?? {};
 
   // Each part is made canonical once, and then serves the salted hash, the content hash and the record.
   const parts = body.context && members(body.context, values?.textOf);
   const bodyText = canonical(values || !parts ? logged : { ...body, context: parts });
-  if (!values) refusePointers(bodyText);
+  if (!values) refusePointers(bodyText, body);
   const bytes = Buffer.byteLength(bodyText) + Math.max(0, values?.extraBytes ?? 0);
   if (bytes > MAX_HANDOFF_BYTES) throw tooLarge();
   const [nonce, salt] = [stamp.random.slice(0, 32), sealedSalt?.text ?? stamp.random.slice(32)];

@@ -2,6 +2,7 @@
 import { PassdownError } from '../../schemas/errors.ts';
 import type { Principal } from '../../schemas/primitives.ts';
 import { canonical, sha256 } from '../engine/canonical.ts';
+import { refusal } from '../intake/faults.ts';
 import type { FreeValue, SplitBody } from './fields.ts';
 import { pointersIn, pointerTo, ROW_LENGTH, SMALL_BYTES, type Content } from './pointers.ts';
 
@@ -29,10 +30,21 @@ interface Salted {
   shares: boolean;
 }
 
-/** Only intake may make a pointer: one that a caller sent would be opened for them. */
-export function refusePointers(text: string): void {
+function pathToPointer(value: unknown): PropertyKey[] | undefined {
+  if (typeof value === 'string') return pointersIn(value).length > 0 ? [] : undefined;
+  if (typeof value !== 'object' || value === null) return undefined;
+  for (const [key, item] of Object.entries(value)) {
+    const rest = pathToPointer(key) ?? pathToPointer(item);
+    if (rest) return [Array.isArray(value) ? Number(key) : key, ...rest];
+  }
+  return undefined;
+}
+
+/** Only intake may make a pointer: one that a caller sent would be opened for them. `text` is JSON from within `body`. */
+export function refusePointers(text: string, body: object): void {
   if (pointersIn(text).length === 0) return;
-  throw new PassdownError('invalid_request', 'The body holds a pointer into the vault (sealed:…); send the value');
+  const message = 'holds a pointer into the vault (sealed:…); send the value';
+  throw refusal({ path: pathToPointer(body) ?? [], message });
 }
 
 const saltsOf = (contents: Content[]): string => contents.map(({ salt }) => salt).join('');
@@ -43,10 +55,13 @@ export class SealedValues {
   /** About how much longer the body's values are than their pointers. */
   extraBytes = 0;
   readonly #sealing: Sealing;
+  readonly #body: object;
   readonly #texts = new Map<unknown, string>();
 
-  constructor(sealing: Sealing) {
+  /** `body` is what the caller sent, in which a refusal names its field. */
+  constructor(sealing: Sealing, body: object) {
     this.#sealing = sealing;
+    this.#body = body;
   }
 
   /** A value's canonical JSON. It is made only once. */
@@ -67,7 +82,7 @@ export class SealedValues {
    */
   sealBody<Body extends { context?: object }>({ kept, free }: SplitBody<Body>, sender: Principal): SealedBody<Body> {
     const values = this.#salted(free);
-    refusePointers(JSON.stringify(kept));
+    refusePointers(JSON.stringify(kept), this.#body);
     const salt = kept.context && this.#contextSalt(values, sender);
     const shared = [...values.filter(({ shares }) => shares).map(({ content }) => content), ...(salt ? [salt] : [])];
     const row = shared.length > 1 ? sha256(saltsOf(shared)).slice(0, ROW_LENGTH) : undefined;
@@ -101,7 +116,7 @@ export class SealedValues {
   }
 
   #contentOf(text: string): Content {
-    refusePointers(text);
+    refusePointers(text, this.#body);
     return { salt: this.#sealing.saltOf(text), text };
   }
 

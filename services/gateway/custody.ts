@@ -73,7 +73,13 @@ export class Custodian {
     const tasks = stored.filter((state) => !subject_digest || state.task_id !== task_id);
     return {
       at: timeAt(bus.runtime.now()),
-      erased: tasks.map(({ task_id, values = 0, attachments = 0 }) => ({ task_id, values, attachments })),
+      reason: stored.length > 0 ? reason : undefined,
+      erased: tasks.map(({ task_id, values = 0, attachments = 0, subjects = [] }) => ({
+        task_id,
+        values,
+        attachments,
+        other_subjects: subject_digest ? subjects.filter((own) => own !== subject_digest).length : undefined,
+      })),
       remains: await whatRemains(bus, scopes, this.#onCluster),
     };
   }
@@ -141,7 +147,7 @@ export class Custodian {
   /** The subject's name is kept in the vault, about the subject, so that erasing them erases it too. */
   async #seal(taskId: string, subject: string, digest: string): Promise<string> {
     const scope = await this.#sealer.scopeOfTask(taskId);
-    const values = new SealedValues(sealingFor(await this.#sealer.vault.keyedHash(), scope.scope));
+    const values = new SealedValues(sealingFor(await this.#sealer.vault.keyedHash(), scope.scope), { subject });
     const pointer = values.seal(subject);
     await this.#sealer.store({ ...scope, subjects: [digest], contents: [...values.contents] });
     return pointer;

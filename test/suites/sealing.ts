@@ -33,6 +33,8 @@ const pay = (args = {}) => ({ name: 'pay', category: 'spend_money', args: { iban
 const paying = (fields = {}) => aRequest({ question: undefined, action: pay(), ...fields });
 const FOR_B = { handoff_reason: 'competence_boundary', capability: 'work' };
 
+const POINTER = `sealed:${'0'.repeat(24)}:${'0'.repeat(64)}`;
+
 const MARK = 'Zyx';
 const mark = (field) => `${MARK} ${field} ${field.replace(/\W/g, '')}@example.org`;
 const aContext = (name) => ({
@@ -289,7 +291,6 @@ export function sealingSuite(cluster = undefined) {
     ['a secret', { context: { summary: `key AKIA${'Q7ZP2M4X'.repeat(2)}` } }, 'secret_found'],
     ['personal data in an id', { idempotency_key: 'mia@example.org' }, 'personal_data'],
     ['a card that is sent as a number', { action: pay({ card: 4111111111111111 }) }, 'personal_data'],
-    ['a pointer', { title: `See sealed:${'0'.repeat(24)}:${'0'.repeat(64)}` }, 'invalid_request'],
     [
       'too many texts',
       { action: pay(Object.fromEntries(Array.from({ length: 1000 }, (_, n) => [`a${n}`, `v${n}`]))) },
@@ -297,6 +298,15 @@ export function sealingSuite(cluster = undefined) {
     ],
   ])('%s is still refused', async (_, fields, code) => {
     expect((await site.post('agent:a', '/v1/handoffs', paying(fields))).body).toMatchObject({ code });
+  });
+
+  test.each([
+    ['title', { title: `See ${POINTER}` }],
+    ['context.facts.seen[1]', { context: { summary: 's', facts: { seen: ['a', POINTER] } } }],
+    ['action.args.<key>', { action: pay({ [POINTER]: 1 }) }],
+  ])('a pointer in %s is refused, and the field is named', async (path, fields) => {
+    const { body } = await site.post('agent:a', '/v1/handoffs', paying(fields));
+    expect(body).toMatchObject({ code: 'invalid_request', path, detail: expect.stringContaining('holds a pointer') });
   });
 
   describe('erasure', () => {
@@ -308,7 +318,10 @@ export function sealingSuite(cluster = undefined) {
     test('leaves the outcome, and nothing brings the words back', async () => {
       const { request, request_id, task_id } = await ended();
       const erased = await site.cli('admin', ['erase', '--task', task_id, '--reason', 'Request 17']);
-      expect(erased).toMatchObject({ code: 0, stdout: expect.stringMatching(/\d+ values[^]*What remains/) });
+      expect(erased).toMatchObject({
+        code: 0,
+        stdout: expect.stringMatching(/\d+ values[^]*Reason: Request 17[^]*What remains/),
+      });
       expect((await site.post('agent:a', '/v1/handoffs', request)).body.code).toBe('erased');
       expect((await redeem(request_id, pay())).body.code).toBe('erased');
       const next = await site.request('a', { ...request, idempotency_key: 'k2' });
@@ -339,7 +352,7 @@ export function sealingSuite(cluster = undefined) {
       expect(early).toMatchObject({ code: 0, stdout: expect.stringContaining('check its spelling') });
       const [one, two, other] = [
         await ended({ subjects: [subject] }),
-        await ended({ subjects: [subject] }),
+        await ended({ subjects: [subject, 'customer://78', subject] }),
         await ended(),
       ];
       expect((await erase({ task_id: one.task_id })).body).toMatchObject({
@@ -363,7 +376,10 @@ export function sealingSuite(cluster = undefined) {
       await site.post('admin', '/v1/holds/release', { task_id: two.task_id });
 
       const { erased } = (await erase({ subject })).body;
-      expect(erased.map(({ task_id }) => task_id).sort()).toEqual([one.task_id, two.task_id].sort());
+      expect(Object.fromEntries(erased.map(({ task_id, other_subjects }) => [task_id, other_subjects]))).toEqual({
+        [one.task_id]: 0,
+        [two.task_id]: 1,
+      });
       expect((await site.read(two.request_id)).erased).toBe(true);
       expect((await site.read(other.request_id)).erased).toBeUndefined();
       expect((await erase({ subject })).body.erased).toEqual([]);

@@ -29,7 +29,7 @@ function Named({ task_id, subject }: Target): VNode {
   );
 }
 
-function Receipt({ target, receipt: { at, erased, remains } }: Erased): VNode {
+function Receipt({ target, receipt: { at, reason, erased, remains } }: Erased): VNode {
   return (
     <section class="card padded receipt" aria-label="Receipt">
       <h2 class="section">Receipt</h2>
@@ -40,18 +40,24 @@ function Receipt({ target, receipt: { at, erased, remains } }: Erased): VNode {
       <Some of={erased} step={50}>
         {(shown) => (
           <ul>
-            {shown.map(({ task_id, values, attachments }, index) => (
+            {shown.map(({ task_id, values, attachments, other_subjects = 0 }, index) => (
               <li key={index}>
                 Task{' '}
                 <Link to={`story?task=${encodeURIComponent(task_id)}`}>
                   <Text of={task_id} />
                 </Link>
                 : {counted(values, 'value')} and {counted(attachments, 'file')}
+                {other_subjects > 0 && `. It was also about ${counted(other_subjects, 'other subject')}`}
               </li>
             ))}
           </ul>
         )}
       </Some>
+      {reason && (
+        <p>
+          Reason: <Text of={reason} whole />
+        </p>
+      )}
       <h3 class="section">What remains elsewhere</h3>
       <ul>
         {remains.map((line) => (
