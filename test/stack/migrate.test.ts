@@ -128,7 +128,7 @@ test('a second run finishes, and names each key without printing it', async () =
 test('the folder refuses, also to the release', async () => {
   // The release would refuse this policy before it looked at the folder.
   const released = ['serve', '--only', 'gateway', '--data', move.from, '--port', '0'];
-  expect(await Promise.all([serve(), cli(released, { build: release })])).toMatchObject([
+  expect([await serve(), await cli(released, { build: release })]).toMatchObject([
     { code: 1, stderr: expect.stringMatching(/was moved to the topics/) },
     { code: 1, stderr: expect.stringMatching(/log\.db was written by a newer release/) },
   ]);

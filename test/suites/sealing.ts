@@ -35,7 +35,8 @@ const FOR_B = { handoff_reason: 'competence_boundary', capability: 'work' };
 
 const POINTER = `sealed:${'0'.repeat(24)}:${'0'.repeat(64)}`;
 
-const MARK = 'Zyx';
+/** Long enough that no ciphertext or hash holds it by chance. */
+const MARK = 'Zyxwvutsrq';
 const mark = (field) => `${MARK} ${field} ${field.replace(/\W/g, '')}@example.org`;
 const aContext = (name) => ({
   summary: mark(`${name} summary`),

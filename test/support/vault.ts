@@ -20,6 +20,8 @@ async function redisText(site) {
       hash: (key) => redis.hgetall(key),
       zset: (key) => redis.zrange(key, '0', '-1'),
       string: (key) => redis.get(key),
+      // It has expired since it was listed.
+      none: () => null,
     };
     return JSON.stringify([keys, await Promise.all(keys.map(async (key) => read[await redis.type(key)](key)))]);
   } finally {
