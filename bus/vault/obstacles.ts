@@ -21,6 +21,6 @@ export async function obstacleTo(bus: Bus, scope: Scope, subjects: string[]): Pr
   ]);
   const hold = others.find((custody) => custody?.hold)?.hold;
   if (!hold) return erasureObstacle(task_id, task, own);
-  const message = `Task ${task_id} is about a subject under a hold, which ${hold.by} placed at ${hold.at}. Find it in the list of holds, and release it first`;
+  const message = `Task ${task_id} is about a subject under a hold, which ${hold.by} placed at ${hold.at}. It cannot be erased while that hold stands`;
   return new PassdownError('on_hold', message);
 }

@@ -13,6 +13,7 @@ import { taskOfSubject } from '../../core/vault/custody.ts';
 import { scopeOf } from '../../core/vault/pointers.ts';
 import { SealedValues } from '../../core/vault/seal.ts';
 import { PassdownError } from '../../schemas/errors.ts';
+import type { Policy } from '../../schemas/policy.ts';
 import type { Actor } from '../../schemas/primitives.ts';
 import { CustodyRequest, type ErasureReceipt, type Holds, type HoldState } from '../../schemas/vault.ts';
 import { whatRemains } from './remains.ts';
@@ -31,6 +32,18 @@ async function inGroups<T, R>(items: T[], work: (item: T) => Promise<R>): Promis
 
 function notTurnedOn(): PassdownError {
   return new PassdownError('no_vault', 'The policy has no "vault", so all is in the ledger and cannot be erased');
+}
+
+/** The screen's own advice is to send a pointer to the person, which would keep them in the ledger. */
+function screenReason(policy: Policy, reason: string | undefined): void {
+  try {
+    screen(policy, { reason });
+  } catch (error) {
+    if (!(error instanceof PassdownError && error.code === 'personal_data')) throw error;
+    const message =
+      'reason holds personal data, and stays in the ledger for ever. Give the number of the request or case';
+    throw new PassdownError(error.code, message, error.extras);
+  }
 }
 
 export class Custodian {
@@ -120,7 +133,8 @@ export class Custodian {
       throw refusal({ path: ['subject'], message: 'cannot be given with task_id' });
     const { policy } = await this.#bus.inForce.policy();
     if (!policy.vault && !this.#bus.vault?.inUse) throw notTurnedOn();
-    screen(policy, { task_id, reason });
+    screen(policy, { task_id });
+    screenReason(policy, reason);
     if (task_id !== undefined) return { task_id, reason };
     if (subject === undefined) throw refusal({ path: ['task_id'], message: 'or subject is required' });
     const subject_digest = subjectDigest(await this.#sealer.vault.keyedHash(), subject);

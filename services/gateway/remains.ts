@@ -6,7 +6,8 @@ import type { Scope } from '../../bus/vault/port.ts';
 const MAX_EXAMINED = 1000;
 
 const ALWAYS = [
-  'The ledger keeps ids, names, times, choices, and the numbers and booleans of arguments.',
+  'The ledger keeps ids, the names of agents, reviewers and tools, times, choices, and the numbers and booleans of arguments.',
+  'The ledger also keeps the reasons that were given for erasures and holds.',
   'Backups of the vault, and exports that were given out, keep their copies.',
   'Messages and callbacks that were sent stay with their receivers, and agents keep what they were given.',
   'Whoever holds the vault’s key can still confirm a guess of a whole value, or of a subject.',
@@ -14,6 +15,10 @@ const ALWAYS = [
 const ON_A_CLUSTER = [
   'Kafka’s agent and request topics keep their records until those age out.',
   'PostgreSQL’s write-ahead log and its archives keep encrypted copies until they are recycled.',
+];
+const UNDER_NO_SUBJECT = [
+  'Other tasks may mention the same person without naming them in subjects.',
+  'An upload that no request names, such as one repeated after this erasure, stays for a day unless its task is erased.',
 ];
 
 async function unsealedHandoffs({ rows }: Bus, taskId: string, partition: number): Promise<number> {
@@ -33,6 +38,5 @@ export async function whatRemains(bus: Bus, scopes: Scope[], onCluster: boolean)
     const handoffs = count === 1 ? '1 handoff' : `${count} handoffs`;
     if (count > 0) unsealed.push(`Task ${taskId} has ${handoffs} from before the vault, whole in the ledger.`);
   }
-  const elsewhere = 'Other tasks may mention the same person without naming them in subjects.';
-  return [...unsealed, ...ALWAYS, ...(onCluster ? ON_A_CLUSTER : []), elsewhere];
+  return [...unsealed, ...ALWAYS, ...(onCluster ? ON_A_CLUSTER : []), ...UNDER_NO_SUBJECT];
 }

@@ -53,7 +53,7 @@ test('an analyst sees a name, an IBAN and a statement, which an admin then erase
 
   await erase();
   await sees(admin, /Task aml-4471: \d+ values and 1 file/);
-  await sees(admin, 'Backups of the vault');
+  for (const text of ['Reason: Request 12', 'Backups of the vault']) await sees(admin, text);
   expect(await admin.evaluate('JSON.stringify([localStorage, location.href])')).not.toContain('customer');
 
   // The page has been open all along.

@@ -318,6 +318,11 @@ export function sealingSuite(cluster = undefined) {
 
     test('leaves the outcome, and nothing brings the words back', async () => {
       const { request, request_id, task_id } = await ended();
+      expect((await erase({ task_id, reason: `Asked from ${IBAN}` })).body).toMatchObject({
+        code: 'personal_data',
+        path: 'reason',
+        detail: expect.stringMatching(/^reason .* for ever/),
+      });
       const erased = await site.cli('admin', ['erase', '--task', task_id, '--reason', 'Request 17']);
       expect(erased).toMatchObject({
         code: 0,
