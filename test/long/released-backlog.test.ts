@@ -23,16 +23,19 @@ async function waitingIn({ data }) {
 
 test('a backlog that the release left in its store is sent, and leaves the index', async () => {
   const people = await People.start({ build: await releasedBuild() });
-  let status = undefined;
-  const hook = await startHook(() => status);
+  const hook = await startHook(() => 204);
   onTestFinished(() => (hook.stop(), people.stop()));
   const { site } = people;
   const person = await people.add(['webhook'], { contacts: { webhook: hook.url } });
-  const ids = await Promise.all(Array.from({ length: 150 }, () => person.ask()));
   await site.kill();
-  expect(await waitingIn(site)).toBeGreaterThan(50);
+  // With a notifier, how much is left would depend on when it is killed.
+  const silent = 'gateway,router';
+  [site.ports[silent], site.builds[silent]] = [site.ports.all, site.builds.all];
+  await site.start(silent);
+  const ids = await Promise.all(Array.from({ length: 150 }, () => person.ask()));
+  await site.processes[silent].close();
+  expect(await waitingIn(site)).toBe(150);
 
-  status = 204;
   site.builds.all = undefined;
   await site.start('all');
   for (const id of ids) await people.untilContacts(id, 'webhook delivered');
