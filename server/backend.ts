@@ -74,7 +74,7 @@ export async function openBackend(options: BackendOptions): Promise<Backend> {
       import('../bus/sqlite/store.ts'),
     ]);
     mkdirSync(data, { recursive: true, mode: 0o700 });
-    log = own(new SqliteLog(join(data, 'log.db'), onFatal, () => runtime.now()));
+    log = own(new SqliteLog(join(data, 'log.db'), { onDamage: onFatal, now: () => runtime.now() }));
     requireNotDeparted(await readNotes(log), data);
     store = own(SqliteStore.openOrEmpty(join(data, 'store.db'), runtime.logger, onFatal));
   }

@@ -35,7 +35,7 @@ function change(path, sql) {
 async function packedLog(name) {
   const path = join(folder, name);
   let timeMs = 1_800_000_000_000;
-  const log = new SqliteLog(path, undefined, () => timeMs++);
+  const log = new SqliteLog(path, { now: () => timeMs++ });
   const packed = packedUpTo(340);
   for (let at = 0; at < VALUES.length; at += 50)
     await log.append(
@@ -73,7 +73,7 @@ test('a stream that is all in blocks keeps its end', async () => {
   await reopened.close();
 });
 
-test('a file of format 1 is packed, shrinks at the next start, and is then refused as format 1', async () => {
+test('a file of format 1 stays so in a move; otherwise it is packed, shrinks at the next start, and is then refused as format 1', async () => {
   const path = join(folder, 'released.db');
   const tables = `CREATE TABLE records (stream TEXT NOT NULL, offset INTEGER NOT NULL, time_ms INTEGER NOT NULL,
     value BLOB NOT NULL, PRIMARY KEY (stream, offset));
@@ -83,6 +83,11 @@ test('a file of format 1 is packed, shrinks at the next start, and is then refus
   closeDatabase(openDatabase(path, released));
   const before = statSync(path).size;
   expect(checkFile(path, REMEDY.log)).toBe('sound');
+  const [moving, killed] = [new SqliteLog(path, { keepsFormat: true }), join(folder, 'killed.db')];
+  for (const suffix of ['', '-wal']) copyFileSync(path + suffix, killed + suffix);
+  await moving.close();
+  closeDatabase(openDatabase(killed, { ...released, tables: 'SELECT 1' }));
+
   const log = new SqliteLog(path);
   const packed = packedUpTo(300);
   log.follow('events', 0, 300).close();
@@ -107,7 +112,7 @@ test.each([
   change(path, `${sql} WHERE rowid = 2`);
   expect(() => checkFile(path, REMEDY.log)).toThrow(`${path} is damaged`);
   const onDamage = vi.fn();
-  const reopened = new SqliteLog(path, onDamage);
+  const reopened = new SqliteLog(path, { onDamage });
   await expect(reopened.read('events', 0, 0, Infinity)).rejects.toThrow(`${path} is damaged`);
   expect(onDamage).toHaveBeenCalledOnce();
   await reopened.close();

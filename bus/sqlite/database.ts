@@ -14,8 +14,10 @@ export type Sqlite = Database.Database;
 export type Statement = Database.Statement;
 
 export interface DatabaseOptions {
-  /** Stamped on a new file. A file with a higher one is refused. */
+  /** Stamped on the file. A file with a higher one is refused. */
   format: number;
+  /** Leaves a lower format as it is, for a caller that writes only what every format has. */
+  keepsFormat?: boolean;
   /** `CREATE … IF NOT EXISTS` statements. */
   tables: string;
   /** Holds the file's lock until closed. The system frees it when the process dies. */
@@ -25,7 +27,8 @@ export interface DatabaseOptions {
 }
 
 /** A commit does not wait for the disk: a power cut may lose the last ones, and corrupts nothing. */
-export function openDatabase(path: string, { format, tables, exclusive, remedy }: DatabaseOptions): Sqlite {
+export function openDatabase(path: string, options: DatabaseOptions): Sqlite {
+  const { format, keepsFormat, tables, exclusive, remedy } = options;
   const db = new Database(path);
   try {
     db.exec(`PRAGMA busy_timeout = ${exclusive ? 1000 : 10_000}`);
@@ -37,7 +40,7 @@ export function openDatabase(path: string, { format, tables, exclusive, remedy }
     const moved = found >= MOVED ? MOVED : 0;
     if (found - moved > format) throw new Fatal(`${path} was written by a newer release of Passdown`);
     if (statSync(path).size <= CHECKED_AT_OPEN_BYTES) requireSound(db, path, remedy);
-    db.exec(`BEGIN IMMEDIATE; ${tables}; PRAGMA user_version = ${format + moved}; COMMIT`);
+    db.exec(`BEGIN IMMEDIATE; ${tables}; PRAGMA user_version = ${keepsFormat ? found : format + moved}; COMMIT`);
     return db;
   } catch (error) {
     db.close();
@@ -61,27 +64,13 @@ export function closeDatabase(db: Sqlite): void {
   db.close();
 }
 
-/** Undefined if the file is in use or damaged, which `openDatabase` says better. */
-export function formatOf(path: string): number | undefined {
-  const db = new Database(path);
-  try {
-    db.exec('PRAGMA busy_timeout = 1000');
-    return (db.prepare('PRAGMA user_version').raw().get() as [number])[0] % MOVED;
-  } catch {
-    return undefined;
-  } finally {
-    closeDatabase(db);
-  }
-}
-
-/** For a file that nobody has open. What is left out stays as it is. It is on the disk when this returns. */
-export function stampFile(path: string, stamp: { format?: number; moved?: boolean }): void {
+/** For a file that nobody has open. It is on the disk when this returns. */
+export function stampMoved(path: string, moved: boolean): void {
   const db = new Database(path);
   try {
     db.exec('PRAGMA busy_timeout = 1000; PRAGMA locking_mode = EXCLUSIVE; PRAGMA synchronous = EXTRA; BEGIN EXCLUSIVE');
     const [found] = db.prepare('PRAGMA user_version').raw().get() as [number];
-    const { format = found % MOVED, moved = found >= MOVED } = stamp;
-    db.exec(`PRAGMA user_version = ${format + (moved ? MOVED : 0)}; COMMIT`);
+    db.exec(`PRAGMA user_version = ${(found % MOVED) + (moved ? MOVED : 0)}; COMMIT`);
   } finally {
     closeDatabase(db);
   }

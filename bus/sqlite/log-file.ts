@@ -32,9 +32,9 @@ export class LogFile {
     sizeCalculation: (records) => records.reduce((sum, { value }) => sum + value.length + 100, 0),
   });
 
-  constructor(path: string, onDamage?: OnDamage) {
+  constructor(path: string, onDamage?: OnDamage, keepsFormat = false) {
     this.#alarm = new DamageAlarm(path, REMEDY.log, onDamage);
-    this.#db = openDatabase(path, { format: FORMAT, tables: TABLES, exclusive: true, remedy: REMEDY.log });
+    this.#db = openDatabase(path, { format: FORMAT, keepsFormat, tables: TABLES, exclusive: true, remedy: REMEDY.log });
     this.#insertRecords = new Bulk(this.#db, 'INSERT INTO records VALUES ROWS', 4);
     this.#insertBlocks = new Bulk(this.#db, 'INSERT INTO blocks VALUES ROWS', 3);
     this.#shrink();

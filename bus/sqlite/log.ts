@@ -16,6 +16,13 @@ const RECENT_BYTES = 4 * MAX_BATCH_BYTES;
 /** How long commands and blocks wait for a decision, to share its transaction. */
 const DECISION_WAIT_MS = 20;
 
+interface LogOptions {
+  onDamage?: OnDamage;
+  now?: () => number;
+  /** Packs nothing, so that the release which wrote the file can still open it. */
+  keepsFormat?: boolean;
+}
+
 interface Stream {
   name: string;
   /**
@@ -80,6 +87,7 @@ export class SqliteLog implements Log {
   readonly #file: LogFile;
   readonly #journal: number;
   readonly #packer: Packer;
+  readonly #packs: boolean;
   readonly #now: () => number;
   readonly #streams = new Map<string, Stream>();
   /** Commands that have no offset yet. */
@@ -96,9 +104,10 @@ export class SqliteLog implements Log {
   #writeFailed = false;
   #refusal: Error | undefined;
 
-  constructor(path: string, onDamage?: OnDamage, now = (): number => Date.now()) {
+  constructor(path: string, { onDamage, now = () => Date.now(), keepsFormat = false }: LogOptions = {}) {
     this.#now = now;
-    this.#file = new LogFile(path, onDamage);
+    this.#packs = !keepsFormat;
+    this.#file = new LogFile(path, onDamage, keepsFormat);
     this.#journal = openSync(`${realpathSync(path)}-wal`, 'r+');
     // A process that was killed may have left records that it had not synced.
     fdatasyncSync(this.#journal);
@@ -205,7 +214,7 @@ export class SqliteLog implements Log {
     let stream = this.#streams.get(name);
     if (!stream) {
       const end = this.#file.end(name);
-      const [readEarly, packs] = [topic === TOPIC.commands, PERMANENT_TOPICS.includes(topic)];
+      const [readEarly, packs] = [topic === TOPIC.commands, this.#packs && PERMANENT_TOPICS.includes(topic)];
       stream = { name, readEarly, packs, written: end, end, recent: [], recentBytes: 0, waiters: new Set() };
       this.#streams.set(name, stream);
     }
