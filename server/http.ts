@@ -1,5 +1,6 @@
 // The HTTP server that every process has: tokens, bodies, problems, health and metrics. Services add their plugins.
 import { STATUS_CODES } from 'node:http';
+import type { Socket } from 'node:net';
 import { fastify, type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
 import { Histogram, type Registry } from 'prom-client';
 import { causeOf, type Logger } from '../bus/runtime.ts';
@@ -39,6 +40,16 @@ function sendProblem(reply: FastifyReply, error: PassdownError): FastifyReply {
 function handoffIdOf({ handoffId, params }: FastifyRequest): string | undefined {
   const { id = '' } = (params ?? {}) as { id?: string };
   return handoffId ?? (isRequestId(id) ? id : undefined);
+}
+
+/** Node ends idle connections at a close, but waits for one that has sent nothing yet, such as a browser's spare. */
+function dropUnusedConnectionsAtClose(app: FastifyInstance): void {
+  const sockets = new Set<Socket>();
+  app.server.on('connection', (socket) => sockets.add(socket.once('close', () => sockets.delete(socket))));
+  app.addHook('preClose', async () => {
+    for (const socket of sockets) if (socket.bytesRead === 0) socket.destroy();
+    app.server.on('connection', (socket) => socket.destroy());
+  });
 }
 
 export function createHttpServer(options: HttpOptions): FastifyInstance {
@@ -88,6 +99,7 @@ export function createHttpServer(options: HttpOptions): FastifyInstance {
     done();
   });
   app.addHook('preClose', async () => void (closing = true));
+  dropUnusedConnectionsAtClose(app);
   app.setNotFoundHandler((_request, reply) =>
     sendProblem(reply, new PassdownError('not_found', 'There is no such route')),
   );
