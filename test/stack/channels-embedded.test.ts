@@ -1,9 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { messagesSuite } from './suites/messages.ts';
-import { twilioSuite } from './suites/twilio.ts';
-import { codeIn, first, linkIn, People, submit } from './support/people.ts';
+import { messagesSuite } from '../suites/messages.ts';
+import { twilioSuite } from '../suites/twilio.ts';
+import { codeIn, first, linkIn, People, submit } from '../support/people.ts';
 
 let people;
 beforeAll(async () => void (people = await People.start()), 120_000);
